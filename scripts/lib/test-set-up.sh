@@ -1,0 +1,34 @@
+# What the tests need besides sandkeep itself.
+
+source "$repo/scripts/lib/conda.sh"
+
+# Installs the official MCP client, again whenever its lock file changes.
+ensure_typescript_client() {
+    local folder=$repo/test/typescript
+    local installed=$folder/node_modules/.installed-lock.json
+    have node || ensure_packages nodejs
+    if cmp --silent "$folder/package-lock.json" "$installed"; then return; fi
+    have npm || ensure_packages npm
+    say "Installing the TypeScript MCP client"
+    (cd "$folder" && quietly npm ci --no-audit --no-fund)
+    cp "$folder/package-lock.json" "$installed"
+}
+
+# Exports SANDKEEP_LIBRARIES, an environment with the libraries that the default image lacks.
+ensure_test_libraries() {
+    [[ -z ${SANDKEEP_LIBRARIES:-} ]] || return 0
+    if ! have micromamba; then
+        warn "no micromamba on PATH: SKIPPING the tests that need test/libraries.txt"
+        return
+    fi
+    local packages
+    mapfile -t packages < <(grep -Ev '^(#|$)' "$repo/test/libraries.txt")
+    SANDKEEP_LIBRARIES=$(conda_environment libraries "${packages[@]}")
+    export SANDKEEP_LIBRARIES
+}
+
+set_up_tests() {
+    ensure_packages python3-jsonschema python3-pytest
+    ensure_typescript_client
+    ensure_test_libraries
+} </dev/null >&2
