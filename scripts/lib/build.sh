@@ -1,10 +1,9 @@
 # Configuring and compiling in build/. Choices already made there are left alone.
 
 configure() {
-    local options=(-S "$repo" -B "$build_dir" --no-warn-unused-cli "$@")
+    local options=(-S "$repo" -B "$build_dir" "$@")
     if [[ ! -e $build_dir/CMakeCache.txt ]]; then
         options+=(-G Ninja -DCMAKE_CXX_COMPILER="${CXX:-clang++-19}")
-        options+=(-DCMAKE_EXPORT_COMPILE_COMMANDS=ON)
         if have ccache; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
     fi
     say "Configuring the build"
@@ -30,5 +29,7 @@ compile_jobs() {
 
 compile() {
     is_configured || configure
-    cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(compile_jobs)}"
+    # Without this, ccache passes over every source that uses a precompiled header.
+    CCACHE_SLOPPINESS=pch_defines,time_macros \
+        cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(compile_jobs)}"
 }

@@ -1,5 +1,6 @@
 # What every script needs: where things are, and how to report.
 # Reports go to stderr, since stdout may be carrying MCP.
+# shellcheck disable=SC2034 # No one script uses all of these.
 
 repo=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 build_dir=$repo/build

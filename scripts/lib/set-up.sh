@@ -7,8 +7,8 @@ source "$repo/scripts/lib/criu.sh"
 source "$repo/scripts/lib/packages.sh"
 source "$repo/scripts/lib/user-namespaces.sh"
 
-# Usage: set_up [--with-unit-tests]
-# It leaves stdin and stdout alone, for `scripts/run stdio`.
+# Usage: set_up --with-unit-tests | --without-unit-tests
+# Unit tests that are already on stay on. Stdin and stdout are left alone, for `scripts/run stdio`.
 set_up() {
     local lock
     mkdir -p "$build_dir"
@@ -18,7 +18,7 @@ set_up() {
 
     ensure_product_packages
     if ((EUID == 0)); then ensure_criu; else allow_user_namespaces; fi
-    if [[ ${1:-} == --with-unit-tests ]]; then enable_unit_tests; fi
+    if [[ $1 == --with-unit-tests ]]; then enable_unit_tests; fi
     compile
     "$sandkeep" image build --if-missing
 
