@@ -8,10 +8,10 @@ namespace sandkeep::git {
 
 /// The address of a repository that is served over HTTP or HTTPS.
 struct RemoteUrl {
-    std::string text;             ///< Normalised, and safe to show: it holds no credential.
-    std::string host;             ///< Lower case; an IPv6 address has no brackets.
-    std::uint16_t port = 0;       ///< The scheme's own when the address names none.
-    std::string repository_name;  ///< The default folder name: one plain path component.
+  std::string text;             ///< Normalised, and safe to show: it holds no credential.
+  std::string host;             ///< Lower case; an IPv6 address has no brackets.
+  std::uint16_t port = 0;       ///< The scheme's own when the address names none.
+  std::string repository_name;  ///< The default folder name: one plain path component.
 };
 
 /// Reads an address as users write it. `git@host:a/b` and `ssh://` become their https twin.

@@ -1,0 +1,39 @@
+#pragma once
+
+// Whoever owns a name chooses what it resolves to, so a name alone cannot keep a client away from
+// the host's own network. Apply this rule to the resolved address, then connect to that very
+// address: a second lookup may give another answer.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <boost/asio/ip/address.hpp>
+
+#include "sandkeep/egress/host_pattern.hpp"
+
+namespace sandkeep::egress {
+
+enum class AddressKind : std::uint8_t {
+  global,
+  unspecified,
+  loopback,
+  private_network,
+  link_local,
+  carrier_nat,
+  multicast,
+  reserved,
+};
+
+/// An IPv6 address that carries an IPv4 one (mapped, NAT64 or 6to4) is of that one's kind.
+AddressKind classify(const boost::asio::ip::address& address);
+
+/// An adjective for messages, such as "link-local".
+std::string_view describe(AddressKind kind);
+
+/// Whether `address`, which `endpoint` resolved to, may be connected to: it is global, or `listed`
+/// covers the endpoint or the address. A wildcard thus vouches for every name below its domain.
+bool may_connect(const Endpoint& endpoint, const boost::asio::ip::address& address,
+                 std::span<const HostPattern> listed);
+
+}  // namespace sandkeep::egress

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string_view>
+
+#include "sandkeep/base/fd.hpp"
+#include "sandkeep/git/access_policy.hpp"
+#include "sandkeep/git/helper/tls.hpp"
+
+namespace sandkeep::git {
+
+/// A blocking connection that the policy allows. Every failure, a stall included, throws Error.
+class Connection {
+ public:
+  /// Resolves the host once, and connects only to an address that passed the policy.
+  Connection(const Origin& origin, const AccessPolicy& policy, TlsClient& tls,
+             std::chrono::milliseconds stall_timeout);
+
+  /// Returns how much it read: 0 once the server has closed.
+  std::size_t read(std::span<char> buffer);
+
+  /// Returns how much it wrote.
+  std::size_t write(std::string_view data);
+
+ private:
+  [[noreturn]] void throw_broken() const;
+
+  egress::Endpoint endpoint_;
+  Fd socket_;
+  TlsSession session_;  ///< Null for plain http.
+};
+
+}  // namespace sandkeep::git

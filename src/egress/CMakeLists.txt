@@ -1,0 +1,1 @@
+sandkeep_layer(egress sandkeep_base)
