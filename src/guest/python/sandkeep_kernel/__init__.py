@@ -1,0 +1,1 @@
+"""The Python side of a sandbox: runs steps, forks standbys, and saves and loads snapshots."""

@@ -1,0 +1,1 @@
+"""Running one step as a notebook cell, and showing what it produced."""

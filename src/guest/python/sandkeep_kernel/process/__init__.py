@@ -1,0 +1,1 @@
+"""The interpreter as a process: its threads, descriptors, forks and standby."""

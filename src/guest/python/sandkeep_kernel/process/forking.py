@@ -1,0 +1,76 @@
+"""Forking an interpreter in whatever state the user's code has left it."""
+
+import contextlib
+import ctypes
+import gc
+import itertools
+import operator
+import os
+import signal
+import sys
+import warnings
+
+from . import threads
+
+_ALL_SIGNALS = frozenset(map(int, signal.valid_signals()))
+_holding_gil = ctypes.PyDLL(None, use_errno=True)
+
+
+def fork() -> int:
+    """Like `os.fork`, but the child is an inert copy.
+
+    It has every signal blocked, collects no garbage (a finalizer might delete the parent's
+    files), and keeps the state of `random`, which Python would reseed.
+    """
+    random = sys.modules.get("random")
+    random_state = random.getstate() if random else None
+    collecting = gc.isenabled()
+    gc.disable()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ALL_SIGNALS)
+    pid = -1
+    try:
+        pid = _fork_alone() if threads.only_python_thread() else _fork_among_threads()
+    finally:
+        if pid != 0:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            if collecting:
+                gc.enable()
+    if pid == 0 and random:
+        random.setstate(random_state)
+    return pid
+
+
+def unblock_signals() -> None:
+    """Undo `fork`'s blocking, and drop the signals that arrived meanwhile."""
+    while signal.sigtimedwait(_ALL_SIGNALS, 0):
+        pass
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+
+def kill_and_reap(pid: int) -> int | None:
+    """Return the child's exit code, negative for a signal, unless someone else reaped it."""
+    with contextlib.suppress(ChildProcessError, ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return None
+
+
+def _fork_alone() -> int:
+    threads.stop_openmp_pools()  # OpenBLAS stops its own, in a fork handler.
+    with warnings.catch_warnings(action="ignore"):  # About native threads, which callers allow for.
+        return os.fork()
+
+
+def _fork_among_threads() -> int:
+    """`_Fork` skips native fork handlers: OpenBLAS's deadlocks if another thread is inside it."""
+    in_child, in_parent = _holding_gil.PyOS_AfterFork_Child, _holding_gil.PyOS_AfterFork_Parent
+    # No bytecode may run between `_Fork` and the call after it: the child could hand the GIL to
+    # a thread that it no longer has. These lazy iterators make both calls from C.
+    pids, same_pids = itertools.tee(map(operator.call, [_holding_gil._Fork]))
+    afterwards = map(operator.call, map({0: in_child}.get, same_pids, [in_parent]))
+    both_calls = zip(pids, afterwards, strict=True)
+    _holding_gil.PyOS_BeforeFork()
+    pid: int = next(both_calls)[0]
+    if pid < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return pid

@@ -1,0 +1,140 @@
+"""The request loop, served alike by the kernel and by its standby."""
+
+import gc
+import json
+import os
+from collections.abc import Callable
+from typing import NoReturn
+
+from . import imports, inventory
+from .cells.runner import Runner
+from .channel import Channel, Message
+from .errors import KernelError, describe
+from .process import census, standby
+
+_AGENT_DESCRIPTOR = 3
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._runner = Runner()
+        self._namespace = self._runner.namespace
+        self._initial_environment = dict(os.environ)
+        self._standbys = standby.Standbys()
+        self._asleep: standby.Sleeper | None = None  # Set while this process is a standby.
+        self._names_sent: set[str] | None = None
+        self._received: list[int] = []
+        # A child that kept the socket open would hide the kernel's death from the agent.
+        os.register_at_fork(after_in_child=self._close_channel)
+
+    def serve(self) -> None:
+        """Answer requests until the agent hangs up."""
+        while True:
+            body, self._received = self._channel.receive()
+            self._standbys.reap()
+            try:
+                request = json.loads(body)
+                reply = self._handler(request["op"])(request)
+            except BaseException as error:  # Whatever user code raised, the agent gets a reply.
+                reply = {"error": describe(error)}
+            for unused in self._received:
+                os.close(unused)
+            if reply is not None:
+                self._channel.send(reply)
+
+    def _close_channel(self) -> None:
+        self._channel.close()
+
+    def _handler(self, operation: str) -> Callable[[Message], Message | None]:
+        handlers: dict[str, Callable[[Message], Message | None]]
+        handlers = {"variables": self._variables, "save": self._save}
+        if self._asleep:
+            handlers |= {"take_over": self._take_over}
+        else:
+            handlers |= {"run": self._run, "standby": self._fork_standby, "load": self._load}
+        if operation not in handlers:
+            role = "standby" if self._asleep else "kernel"
+            raise KernelError(f"a {role} has no operation {operation!r}")
+        return handlers[operation]
+
+    def _take_descriptor(self) -> int:
+        if not self._received:
+            raise KernelError("the request needs a descriptor")
+        return self._received.pop()
+
+    def _census(self) -> census.Census:
+        if self._asleep:
+            return self._asleep.census
+        return census.take({self._channel.fileno()}, self._standbys.pids, self._runner.event_loop)
+
+    def _run(self, request: Message) -> Message:
+        step, code, folder = request["step"], request["code"], request["figures"]
+        outcome, figures = self._runner.run(step, code, folder, self._take_descriptor())
+        reply: Message = {"outcome": outcome, "figures": figures}
+        names = self._namespace.variables().keys()
+        if names != self._names_sent:
+            self._names_sent = set(names)
+            reply["names"] = list(names)
+        return reply
+
+    def _fork_standby(self, _: Message) -> Message | None:
+        channel = Channel(self._take_descriptor())
+        try:
+            own = {self._channel.fileno(), channel.fileno()}
+            forked = self._standbys.fork(
+                census.take(own, self._standbys.pids, self._runner.event_loop)
+            )
+        except BaseException:
+            channel.close()
+            raise
+        if isinstance(forked, int):
+            channel.close()
+            return {"pid": forked}
+        self._channel, self._asleep, self._names_sent = channel, forked, None
+        return None  # The reply is the kernel's to send.
+
+    def _take_over(self, _: Message) -> Message:
+        assert self._asleep is not None
+        if obstacle := self._asleep.wake():
+            return {"took_over": False, "reason": obstacle}
+        self._asleep = None
+        # A standby that could not bring back everything has refused.
+        return {"took_over": True, "lost": []}
+
+    def _variables(self, _: Message) -> Message:
+        return inventory.summarize(inventory.measure(self._namespace.variables()))
+
+    def _save(self, request: Message) -> Message:
+        from .snapshot.save import save  # Start-up does not pay for snapshots.
+
+        found = self._census()
+        entries = inventory.measure(self._namespace.variables())
+        sizes = {entry.name: entry.bytes for entry in entries}
+        reply = save(request["path"], self._namespace, sizes, self._initial_environment, found)
+        return reply | inventory.summarize(entries) | {"holds": found.holds()}
+
+    def _load(self, request: Message) -> Message:
+        from .snapshot.load import load
+
+        lost = load(request["path"], request["journal"], self._namespace)
+        return {
+            "names": list(self._namespace.variables()),
+            "lost": [{"name": name, "reason": reason} for name, reason in lost.items()],
+        }
+
+
+def main() -> NoReturn:
+    # An inherited pipe would count as the user's, and keep every standby from taking over.
+    os.closerange(_AGENT_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+    server = Server(Channel(_AGENT_DESCRIPTOR))
+    imports.add_working_directory()
+    gc.freeze()  # Collections then leave the pages that a standby shares alone.
+    gc.enable()
+    status = 1
+    try:
+        server.serve()
+    except (EOFError, ConnectionError):
+        status = 0
+    finally:
+        os._exit(status)  # Neither the user's threads nor exit handlers may delay the end.
