@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(sandkeep VERSION 0.1.0 LANGUAGES CXX)
+
+option(SANDKEEP_TESTS "Build the unit tests" OFF)
+include(cmake/toolchain.cmake)
+
+find_package(Boost 1.83 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+# What the program needs at run time lies at a fixed place relative to it.
+set(SANDKEEP_SUPPORT_DIR ${PROJECT_BINARY_DIR}/lib/sandkeep)
+
+# Declares the static library of one layer from the sources in the current folder.
+function(sandkeep_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(sandkeep_${name} STATIC ${sources})
+  target_link_libraries(sandkeep_${name} PUBLIC ${ARGN})
+  if(NOT name STREQUAL base)
+    target_precompile_headers(sandkeep_${name} REUSE_FROM sandkeep_base)
+  endif()
+endfunction()
+
+# Lowest first: a layer depends only on those before it.
+foreach(layer base mcp egress git guest container config sandbox tools transport cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(SANDKEEP_TESTS)
+  add_subdirectory(test/unit)
+endif()

@@ -1,0 +1,72 @@
+#pragma once
+
+// Concurrent calls over one frame stream: from the CLI to the daemon, and from the daemon to an
+// agent. An Error thrown by a handler is thrown again in its caller.
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "sandkeep/base/frames.hpp"
+
+namespace sandkeep::rpc {
+
+/// A handler's view of its caller.
+struct Exchange {
+  /// Sends a word on progress ahead of the reply.
+  std::function<void(Json)> report = [](const Json&) {};
+  /// Set by a handler whose work can be cancelled.
+  std::function<void()> on_cancel;
+  bool cancelled = false;
+  /// The caller is gone. That alone cancels nothing.
+  bool abandoned = false;
+};
+
+using Handler =
+    std::function<Task<Frame>(std::string operation, Frame request, std::shared_ptr<Exchange>)>;
+
+/// Answers calls until the peer leaves. Handlers still at work then run to their end.
+Task<> serve(std::shared_ptr<FrameStream> stream, Handler handler);
+
+/// Accepts connections on a listening socket for ever.
+Task<> accept_each(Fd listener, std::function<void(Fd)> accepted);
+
+/// A caller's view of a call under way.
+struct Observer {
+  std::function<void(const Json&)> on_report;
+  /// Set by the client once the call is sent.
+  std::function<void()> cancel;
+};
+
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  static std::shared_ptr<Client> over(Fd socket, FrameLimits limits);
+
+  /// Throws `unavailable` at `deadline`, and `disconnected` if the peer goes first.
+  Task<Frame> call(std::string operation, Frame request = {}, Deadline deadline = never,
+                   Observer* observer = nullptr);
+
+  [[nodiscard]] bool connected() const { return connected_; }
+  void close() { stream_->close(); }
+  /// Hangs up, and waits until the peer has too.
+  Task<> hang_up(Deadline deadline);
+
+ private:
+  struct Call {
+    Observer* observer = nullptr;
+    Condition answered;
+    std::optional<Frame> reply;
+  };
+
+  static Task<> listen(std::shared_ptr<Client> self);
+  void dispatch(Frame frame);
+
+  std::shared_ptr<FrameStream> stream_;
+  std::map<std::uint64_t, Call> calls_;
+  std::uint64_t last_id_ = 0;
+  bool connected_ = true;
+  Condition disconnected_;
+};
+
+}  // namespace sandkeep::rpc

@@ -1,0 +1,125 @@
+#include "sandkeep/base/frames.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/endian/buffers.hpp>
+
+#include "sandkeep/base/error.hpp"
+
+namespace sandkeep {
+namespace {
+
+struct FrameLengths {
+  boost::endian::little_uint32_buf_t body;
+  boost::endian::little_uint32_buf_t payload;
+};
+
+std::string encode_frame(const Frame& frame) {
+  const std::string body = dump_json(frame.body);
+  FrameLengths lengths{};
+  lengths.body = static_cast<std::uint32_t>(body.size());
+  lengths.payload = static_cast<std::uint32_t>(frame.payload.size());
+  std::string bytes;
+  bytes.reserve(sizeof lengths + body.size() + frame.payload.size());
+  bytes.append(reinterpret_cast<const char*>(&lengths), sizeof lengths);
+  bytes.append(body).append(frame.payload);
+  return bytes;
+}
+
+/// Sends what fits without waiting, and returns how much that was.
+std::size_t send_now(int socket, std::string& bytes, const Fd& attachment) {
+  iovec data{bytes.data(), bytes.size()};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  if (attachment) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof(int));
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    const int number = attachment.get();
+    std::memcpy(CMSG_DATA(header), &number, sizeof number);
+  }
+  return std::max<ssize_t>(::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0);
+}
+
+}  // namespace
+
+FrameStream::FrameStream(Fd socket, FrameLimits limits)
+    : socket_(event_loop(), asio::local::stream_protocol(), socket.release()), limits_(limits) {}
+
+Task<Frame> FrameStream::receive() {
+  FrameLengths lengths{};
+  co_await fill(sizeof lengths);
+  std::memcpy(&lengths, inbox_.data(), sizeof lengths);
+  const std::size_t body = lengths.body.value();
+  const std::size_t payload = lengths.payload.value();
+  try {
+    if (body > limits_.body || payload > limits_.payload) {
+      fail(ErrorCode::invalid, "a message of {} is too large", format_size(body + payload));
+    }
+    const std::size_t size = sizeof lengths + body + payload;
+    co_await fill(size);
+    Frame frame{parse_json(std::string_view(inbox_).substr(sizeof lengths, body)),
+                inbox_.substr(sizeof lengths + body, payload)};
+    if (!frame.body.is_object()) fail(ErrorCode::invalid, "a message is not a JSON object");
+    inbox_.erase(0, size);
+    if (size > mib) inbox_.shrink_to_fit();
+    co_return frame;
+  } catch (const Error& error) {
+    close();
+    throw Error(ErrorCode::disconnected, error.what());
+  }
+}
+
+Task<> FrameStream::fill(std::size_t bytes) {
+  constexpr std::size_t read_ahead = 4096;
+  std::size_t filled = inbox_.size();
+  if (filled >= bytes) co_return;
+  inbox_.resize(std::max(bytes, read_ahead));
+  while (filled < bytes) {
+    const auto [error, count] = co_await socket_.async_read_some(
+        asio::buffer(inbox_) + filled, asio::as_tuple(asio::use_awaitable));
+    if (error) {
+      inbox_.resize(filled);
+      fail(ErrorCode::disconnected, "the connection closed");
+    }
+    filled += count;
+  }
+  inbox_.resize(filled);
+}
+
+void FrameStream::send(const Frame& frame, const Fd& attachment) {
+  if (!socket_.is_open()) return;
+  std::string bytes = encode_frame(frame);
+  const bool flushing = !outbox_.empty();
+  if (!flushing) bytes.erase(0, send_now(socket_.native_handle(), bytes, attachment));
+  if (bytes.empty()) return;
+  outbox_.push_back(std::move(bytes));
+  if (!flushing) start(flush(shared_from_this()));
+}
+
+Task<> FrameStream::flush(std::shared_ptr<FrameStream> self) {
+  for (; !self->outbox_.empty(); self->outbox_.pop_front()) {
+    const auto [error, count] = co_await asio::async_write(
+        self->socket_, asio::buffer(self->outbox_.front()), asio::as_tuple(asio::use_awaitable));
+    if (error) self->close();
+  }
+}
+
+void FrameStream::finish_sending() {
+  ::shutdown(socket_.native_handle(), SHUT_WR);
+}
+
+void FrameStream::close() {
+  if (socket_.is_open()) Fd(socket_.release()).close();
+}
+
+}  // namespace sandkeep

@@ -1,0 +1,140 @@
+#include "sandkeep/base/rpc.hpp"
+
+#include <sys/socket.h>
+
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "sandkeep/base/error.hpp"
+
+namespace sandkeep::rpc {
+namespace {
+
+struct Connection {
+  std::shared_ptr<FrameStream> stream;
+  Handler handler;
+  std::map<std::uint64_t, std::shared_ptr<Exchange>> exchanges;
+};
+
+Task<> answer_call(std::shared_ptr<Connection> connection, Frame call,
+                   std::shared_ptr<Exchange> exchange) {
+  const std::uint64_t id = call.body.at("id");
+  Frame reply{{{"id", id}}};
+  try {
+    Frame request{std::move(call.body.at("body")), std::move(call.payload)};
+    Frame result = co_await connection->handler(call.body.at("op"), std::move(request), exchange);
+    reply.body["body"] = std::move(result.body);
+    reply.payload = std::move(result.payload);
+  } catch (const Error& error) {
+    reply.body["error"] = {{"code", error.code()}, {"message", error.what()}};
+  } catch (const std::exception& error) {
+    reply.body["error"] = {{"code", ErrorCode::failed}, {"message", error.what()}};
+  }
+  connection->exchanges.erase(id);
+  connection->stream->send(reply);
+}
+
+void accept_frame(const std::shared_ptr<Connection>& connection, Frame frame) {
+  const std::uint64_t id = frame.body.at("id");
+  if (frame.body.contains("cancel")) {
+    const auto found = connection->exchanges.find(id);
+    if (found == connection->exchanges.end()) return;
+    found->second->cancelled = true;
+    if (found->second->on_cancel) found->second->on_cancel();
+    return;
+  }
+  const auto exchange = connection->exchanges[id] = std::make_shared<Exchange>();
+  exchange->report = [stream = connection->stream, id](Json report) {
+    stream->send({{{"id", id}, {"report", std::move(report)}}});
+  };
+  start(answer_call(connection, std::move(frame), exchange));
+}
+
+}  // namespace
+
+Task<> serve(std::shared_ptr<FrameStream> stream, Handler handler) {
+  const auto connection = std::make_shared<Connection>(stream, std::move(handler));
+  try {
+    for (;;) accept_frame(connection, co_await stream->receive());
+  } catch (const std::exception&) {
+    stream->close();
+  }
+  for (const auto& [id, exchange] : connection->exchanges) exchange->abandoned = true;
+}
+
+Task<> accept_each(Fd listener, std::function<void(Fd)> accepted) {
+  asio::posix::stream_descriptor queue(event_loop(), listener.release());
+  for (;;) {
+    Fd socket(::accept4(queue.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (socket) {
+      accepted(std::move(socket));
+    } else if (errno == EAGAIN) {
+      co_await queue.async_wait(asio::posix::descriptor_base::wait_read, asio::use_awaitable);
+    } else {
+      co_await sleep_for(Duration(50));  // Out of descriptors; the peer stays in the queue.
+    }
+  }
+}
+
+std::shared_ptr<Client> Client::over(Fd socket, FrameLimits limits) {
+  auto client = std::make_shared<Client>();
+  client->stream_ = std::make_shared<FrameStream>(std::move(socket), limits);
+  start(listen(client));
+  return client;
+}
+
+Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline,
+                         Observer* observer) {
+  const auto self = shared_from_this();
+  const std::uint64_t id = ++last_id_;
+  Call& call = calls_[id];
+  call.observer = observer;
+  if (observer != nullptr) {
+    observer->cancel = [stream = stream_, id] { stream->send({{{"id", id}, {"cancel", true}}}); };
+  }
+  stream_->send({{{"id", id}, {"op", operation}, {"body", std::move(request.body)}},
+                 std::move(request.payload)});
+  co_await call.answered.wait([&] { return call.reply.has_value() || !connected_; }, deadline);
+  std::optional<Frame> reply = std::move(call.reply);
+  calls_.erase(id);
+
+  if (!reply && !connected_) fail(ErrorCode::disconnected, "the connection closed");
+  if (!reply)
+    fail(ErrorCode::unavailable, "no answer came in time to the request to {}", operation);
+  if (const auto error = reply->body.find("error"); error != reply->body.end()) {
+    throw Error(error->at("code"), error->at("message"));
+  }
+  co_return Frame{std::move(reply->body.at("body")), std::move(reply->payload)};
+}
+
+Task<> Client::hang_up(Deadline deadline) {
+  const auto self = shared_from_this();
+  stream_->finish_sending();
+  co_await disconnected_.wait([&] { return !connected_; }, deadline);
+  close();
+}
+
+Task<> Client::listen(std::shared_ptr<Client> self) {
+  try {
+    for (;;) self->dispatch(co_await self->stream_->receive());
+  } catch (const std::exception&) {
+    self->close();
+  }
+  self->connected_ = false;
+  self->disconnected_.notify_all();
+  for (auto& [id, call] : self->calls_) call.answered.notify_all();
+}
+
+void Client::dispatch(Frame frame) {
+  const auto found = calls_.find(frame.body.at("id"));
+  if (found == calls_.end()) return;
+  Call& call = found->second;
+  if (const auto report = frame.body.find("report"); report != frame.body.end()) {
+    if (call.observer != nullptr && call.observer->on_report) call.observer->on_report(*report);
+    return;
+  }
+  call.reply = std::move(frame);
+  call.answered.notify_all();
+}
+
+}  // namespace sandkeep::rpc
