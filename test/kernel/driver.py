@@ -1,6 +1,7 @@
 """Plays the agent: starts kernels and speaks their protocol."""
 
 import contextlib
+import ctypes
 import importlib.util
 import itertools
 import json
@@ -18,6 +19,10 @@ import pytest
 
 PACKAGE = Path(__file__).resolve().parents[2] / "src/guest/python/sandkeep_kernel"
 PATIENCE = 90
+
+# By number, because conda-forge builds Python without the wrappers.
+SYSCALL = ctypes.CDLL(None).syscall
+PIDFD_SEND_SIGNAL, PIDFD_OPEN, P_PIDFD = 424, 434, 3
 
 
 def needs(*libraries):
@@ -53,7 +58,8 @@ class Kernel:
         self.sandbox = sandbox
         self.connection = connection
         self.pid = pid
-        self._handle = os.pidfd_open(pid)  # Unlike the number, it never means another process.
+        self._handle = SYSCALL(PIDFD_OPEN, pid, 0)  # Unlike a pid, never another process's.
+        assert self._handle >= 0
         connection.settimeout(PATIENCE)
         sandbox.processes.append(self)
 
@@ -127,8 +133,7 @@ class Kernel:
         return self.request("load", path=str(path), journal=f"{path}.journal")
 
     def signal(self, number):
-        with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self._handle, number)
+        SYSCALL(PIDFD_SEND_SIGNAL, self._handle, int(number), None, 0)
 
     def interrupt(self):
         self.signal(signal.SIGINT)
@@ -144,7 +149,7 @@ class Kernel:
     def close(self):
         self.kill()
         with contextlib.suppress(ChildProcessError):
-            os.waitid(os.P_PIDFD, self._handle, os.WEXITED)
+            os.waitid(P_PIDFD, self._handle, os.WEXITED)
         self.connection.close()
         os.close(self._handle)
 

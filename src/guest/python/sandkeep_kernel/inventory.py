@@ -80,7 +80,7 @@ def _shape(value: Any) -> str:
         if issubclass(kind, _types(module, *names)):
             # The library's own `shape`, not that of a user's subclass.
             library = module.partition(".")[0]
-            own = next(base for base in kind.__mro__ if base.__module__.startswith(library))
+            own: Any = next(b for b in kind.__mro__ if b.__module__.startswith(library))
             try:
                 return str(tuple(map(int, own.shape.__get__(value))))
             except Exception:  # A half-built object.

@@ -20,7 +20,7 @@ def _show(data: dict[str, Any]) -> None:
         print(text)
 
 
-class Publisher(DisplayPublisher):
+class Publisher(DisplayPublisher):  # type: ignore[misc]
     def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
         _show(data)
 
@@ -28,7 +28,7 @@ class Publisher(DisplayPublisher):
         """What was printed stays printed."""
 
 
-class LastExpression(DisplayHook):
+class LastExpression(DisplayHook):  # type: ignore[misc]
     """Keeps no `_` or `Out`, which would hold on to data after `del`."""
 
     def __call__(self, result: object = None) -> None:

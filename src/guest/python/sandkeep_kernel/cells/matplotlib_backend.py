@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from .figures import gallery
 
 
-class FigureManager(FigureManagerBase):  # type: ignore[misc, unused-ignore]
+class FigureManager(FigureManagerBase):  # type: ignore[misc]
     def show(self) -> None:
         gallery.add_figure(self.canvas.figure)
 
@@ -15,5 +15,5 @@ class FigureManager(FigureManagerBase):  # type: ignore[misc, unused-ignore]
         gallery.add_open_figures()
 
 
-class FigureCanvas(FigureCanvasAgg):  # type: ignore[misc, unused-ignore]
+class FigureCanvas(FigureCanvasAgg):  # type: ignore[misc]
     manager_class = FigureManager

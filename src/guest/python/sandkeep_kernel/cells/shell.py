@@ -15,7 +15,7 @@ from .interrupts import Interrupts
 from .ipython import CachingCompiler, InteractiveShell, UsageError
 
 
-class _StepCompiler(CachingCompiler):
+class _StepCompiler(CachingCompiler):  # type: ignore[misc]
     """Names code after its step, which is what tracebacks then cite."""
 
     step = 0
@@ -30,7 +30,7 @@ class _StepCompiler(CachingCompiler):
         return f"{tracebacks.STEP_PREFIX}{self.step}{part}>"
 
 
-class Shell(InteractiveShell):
+class Shell(InteractiveShell):  # type: ignore[misc]
     interrupts: Interrupts
     source = ""  # Of the running step.
     failed = False

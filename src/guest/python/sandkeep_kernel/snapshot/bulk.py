@@ -1,0 +1,114 @@
+"""Long strings, and long sequences of plain values, written in batches to save memory.
+
+Pickling an object writes its reference count, which in a forked process copies its page, and
+adds it to the memo. For a column of text that would double the memory in use. So the batches
+are pickled by short-lived forks, whose copies end with them.
+"""
+
+import datetime
+import decimal
+import mmap
+import os
+import pickle
+import resource
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .. import libc
+from ..errors import KernelError
+from . import rebuild
+from .reduction import Context, Reduction, library_type
+from .writer import DiskError, Reference, Writer
+
+LONG_TEXT = 1 << 20
+MANY = 20_000
+
+_BATCH_BYTES = 1 << 20
+_LONGEST_BATCH = 8192
+_MOST_FORKS = 64
+_SHARE_OF_MEMORY_TO_COPY = 0.03
+_FEWEST_PAGES_TO_COPY = 2048
+
+# How a fork exits.
+_PAUSED, _NOT_PLAIN, _DISK_FAILED = 0, 1, 2
+
+
+def reduce_text(context: Context, text: str) -> Reduction:
+    pieces = (text[start : start + _BATCH_BYTES] for start in range(0, len(text), _BATCH_BYTES))
+    blob = context.writer.blob(piece.encode("utf-8", "surrogatepass") for piece in pieces)
+    return rebuild.text, (blob,)
+
+
+def reduce_list(context: Context, values: list[Any]) -> Reduction | None:
+    blob = write_plain(context.writer, values)
+    return (rebuild.plain_list, (blob,)) if blob else None
+
+
+def write_plain(writer: Writer, values: Sequence[Any]) -> Reference | None:
+    """Write the values if all are plain: immutable, so that their identity does not matter."""
+    if not _plain_types().issuperset(map(type, values[:: len(values) // 16])):
+        return None
+    start = writer.position
+    with mmap.mmap(-1, 8) as shared, memoryview(shared).cast("Q") as written:
+        while written[0] < len(values):
+            if (pid := os.fork()) == 0:
+                _write_some(writer, values, written)
+            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            if status == _NOT_PLAIN:
+                return None
+            if status == _DISK_FAILED:
+                raise DiskError("the disk is full or failing")
+            if status != _PAUSED:
+                raise KernelError("saving it was killed, probably for lack of memory")
+    return writer.blob_since(start)
+
+
+def _plain_types() -> set[type]:
+    builtin = {str, bytes, int, float, complex, bool, type(None)}
+    missing = {
+        library_type("pandas._libs.missing", "NAType"),
+        library_type("pandas._libs.tslibs.nattype", "NaTType"),
+    }
+    scalars = {library_type("numpy", name) for name in ("str_", "float64", "int64")}
+    return builtin | missing | scalars | {datetime.date, datetime.timedelta, decimal.Decimal}
+
+
+def _write_some(writer: Writer, values: Sequence[Any], written: memoryview) -> NoReturn:
+    status = _NOT_PLAIN
+    try:
+        libc.signal_on_parent_death(signal.SIGKILL)
+        plain, page_limit = _plain_types(), _pages_copied() + _pages_to_copy()
+        # Values scattered over the heap copy a page each, and cannot have a fork for every few.
+        at_least = written[0] + len(values) // _MOST_FORKS
+        count = 16
+        while written[0] < len(values) and (written[0] <= at_least or _pages_copied() < page_limit):
+            batch = list(values[written[0] : written[0] + count])
+            if not plain.issuperset(map(type, batch)):
+                os._exit(_NOT_PLAIN)
+            size = writer.append(pickle.dumps((_has_shared_strings(batch), batch), 5)).size
+            written[0] += len(batch)
+            count = max(1, min(_LONGEST_BATCH, count * _BATCH_BYTES // size))
+        status = _PAUSED
+    except DiskError:
+        status = _DISK_FAILED
+    finally:
+        os._exit(status)
+
+
+def _has_shared_strings(batch: list[Any]) -> bool:
+    """Whether other rows or variables hold these strings too, so loading must not repeat them."""
+    sample = [value for value in batch[:: len(batch) // 16 + 1] if type(value) is str]
+    unshared = 4  # The sequence, the batch, the sample and the argument.
+    return 2 * sum(count > unshared for count in map(sys.getrefcount, sample)) > len(sample)
+
+
+def _pages_copied() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def _pages_to_copy() -> int:
+    with open("/proc/self/statm", "rb") as file:
+        resident = int(file.read().split()[1])
+    return max(_FEWEST_PAGES_TO_COPY, int(resident * _SHARE_OF_MEMORY_TO_COPY))

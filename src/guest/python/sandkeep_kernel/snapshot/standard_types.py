@@ -1,0 +1,44 @@
+"""Standard types that cloudpickle would silently turn into something else."""
+
+import gc
+import io
+import operator
+import sys
+from typing import Any
+
+from ..errors import KernelError
+from . import rebuild
+from .reduction import Context, Reducer, Reduction
+
+_FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
+_DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+
+
+def reducer_for(kind: type) -> Reducer | None:
+    if kind in _FILES:
+        return _file
+    if issubclass(kind, _DICT_VIEWS):
+        return _dict_view
+    return _memoryview if kind is memoryview else None
+
+
+def _file(_: Context, file: Any) -> Reduction:
+    for name in ("stdin", "stdout", "stderr"):
+        if file is getattr(sys, name):
+            return getattr, (sys, name)
+    if not file.closed:
+        raise KernelError("it holds an open file")
+    # Every `with open(...) as f` leaves one of these, and it should not count as a loss.
+    return rebuild.closed_file, (getattr(file, "name", None), getattr(file, "mode", "r"))
+
+
+def _dict_view(_: Context, view: Any) -> Reduction | None:
+    method = type(view).__name__.rpartition("_")[2]
+    for viewed in gc.get_referents(view):
+        if isinstance(viewed, dict):
+            return operator.methodcaller(method), (viewed,)
+    return None
+
+
+def _memoryview(_: Context, view: memoryview) -> Reduction:
+    raise KernelError("it holds a memoryview")
