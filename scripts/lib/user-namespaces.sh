@@ -19,11 +19,13 @@ apparmor_restricts_user_namespaces() {
     grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns
 }
 
+apparmor_profile_name() { echo "sandkeep-$(digest <<<"$sandkeep")"; }
+
 # Ubuntu lets only programs with a profile make user namespaces. Each checkout gets its own.
 ensure_apparmor_profile() {
     apparmor_restricts_user_namespaces || return 0
     local name profile
-    name=sandkeep-$(digest <<<"$sandkeep")
+    name=$(apparmor_profile_name)
     profile=/etc/apparmor.d/$name
     [[ ! -e $profile ]] || return 0
     say "Letting $sandkeep make user namespaces, in $profile"
@@ -42,4 +44,13 @@ allow_user_namespaces() {
     ensure_subordinate_range /etc/subuid
     ensure_subordinate_range /etc/subgid
     ensure_apparmor_profile
+}
+
+# Runs a test that makes user namespaces itself, under sandkeep's profile where one is needed.
+with_user_namespaces() {
+    if ((EUID != 0)) && apparmor_restricts_user_namespaces; then
+        aa-exec --profile "$(apparmor_profile_name)" -- "$@"
+    else
+        "$@"
+    fi
 }

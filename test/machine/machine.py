@@ -111,7 +111,9 @@ class Machine:
 
     def _connect_command(self, account: Account) -> list[str]:
         proxy = shlex.join(["socat", "STDIO", f"UNIX-CONNECT:{account.port}.port,retry=10"])
-        return self._ssh(account, "-M", "-N", proxy=proxy)
+        # Now and then a command's end is reported only with the next message, so keep some coming.
+        nudges = ("-o", "ServerAliveInterval=1", "-o", "ServerAliveCountMax=86400")
+        return self._ssh(account, "-M", "-N", *nudges, proxy=proxy)
 
     def _qemu_command(self) -> list[str]:
         command = [
