@@ -54,7 +54,7 @@ class Generator:
         return self.random.choice([*scalars, self.scope["Colour"].BLUE, pd.Timestamp(0, tz="UTC")])
 
     def array(self):
-        shape = [self.random.randrange(6) for _ in range(self.random.randrange(4))]
+        shape = [self.random.choice([0, 1, 2, 5, 12]) for _ in range(self.random.randrange(4))]
         kinds = ["f8", ">i4", "u1", "?", "c16", "M8[s]", "U3", "O", "i2,f4"]
         values = np.asarray(self.numbers.integers(100, size=shape))
         return values.astype(self.random.choice(kinds), order=self.random.choice("CF"))

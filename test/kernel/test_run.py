@@ -8,6 +8,7 @@ from driver import wait_until
 
 def test_shows_the_last_expression_only(kernel):
     assert kernel.run("x = 20\nx\nx + 22").output == "42\n"
+    assert kernel.ok("list(range(99))") == str(list(range(99)))
     assert kernel.run("x;").output == ""
     assert kernel.run("").outcome == "ok"
 
@@ -163,6 +164,16 @@ def test_repeated_signals_let_cleanup_finish(kernel):
 def test_signals_between_steps_are_ignored(kernel):
     kernel.ok("import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)")
     kernel.interrupt()
+    assert kernel.ok("1") == "1"
+
+
+def test_a_leftover_alarm_does_not_end_the_kernel(kernel, sandbox):
+    kernel.ok("""
+import signal
+def late(*_): open("rang", "w").close(); raise TimeoutError
+signal.signal(signal.SIGALRM, late); signal.setitimer(signal.ITIMER_REAL, 0.5)
+""")
+    wait_until((sandbox.folder / "rang").exists)
     assert kernel.ok("1") == "1"
 
 

@@ -51,12 +51,16 @@ class Colour(enum.Enum):
 class Row(typing.NamedTuple):
     a: int
 Pair = collections.namedtuple("Pair", "a b")
+class Failure(ValueError):
+    def __init__(self, what): super().__init__(f"bad {what}"); self.what = what
+failure = Failure("row"); Id = typing.NewType("Id", int)
 slim = Slim(); slim.a = 1
 values = {Point(3): Colour.RED, Row(1): Pair(1, 2)}
 """,
         """
 suffix = "!"
 assert values == {Point(3): Colour.RED, Row(1): Pair(1, 2)} and Point().name() == "base!"
+assert (str(failure), failure.what, Id(1)) == ("bad row", "row", 1)
 assert dataclasses.asdict(Point(3)) == {"x": 3}
 assert type(slim) is Slim and slim.a == 1 and not hasattr(slim, "__dict__")
 """,
@@ -107,6 +111,25 @@ assert holder[0] is words and mixed[30_001] is holder
 assert text == "é\\udc80" * 2**20 and data == bytes(range(256)) * 2**14
 assert frame["w"].tolist()[:-1] == words and frame["w"].isna().sum() == 1
 """,
+    ),
+    "records": (
+        """
+def build(): return [{"n": i, "tags": [str(i)], "pair": (1, 2)} for i in range(30_000)]
+private, outer, inner, repeated = build(), build(), build(), build()
+row, tags = outer[12_345], inner[12_345]["tags"]; repeated[29_001] = repeated[1]
+""",
+        """
+assert private == outer == inner == build() and repeated[29_001] is repeated[1]
+assert row is outer[12_345] and tags is inner[12_345]["tags"]
+""",
+    ),
+    "shuffled text": (
+        """
+import numpy as np
+order = np.random.default_rng(0).permutation(200_000)
+shuffled = np.array([f"word {i}" if i % 9 else None for i in range(200_000)], object)[order]
+""",
+        "assert shuffled.tolist() == [f'word {i}' if i % 9 else None for i in order]",
     ),
     "memmaps": (
         """

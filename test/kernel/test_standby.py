@@ -114,16 +114,17 @@ def test_refuses_to_take_over_but_saves(kernel, sandbox, code, reason):
     assert list(lost) == (["held"] if "held" in code else [])
 
 
-def test_forks_while_other_threads_compute(kernel):
+def test_forks_and_saves_while_other_threads_compute(kernel):
     kernel.ok("""
 import threading, numpy as np
+many = list(range(50_000))
 def multiply():
     while True: np.ones((300, 300)) @ np.ones((300, 300))
 def spin():
     while True: pass
 threading.Thread(target=multiply).start(); threading.Thread(target=spin).start()
 """)
-    for _ in range(5):
+    for _ in range(3):
         standby = kernel.standby()
-        assert standby.request("variables")["count"] == 2
+        assert sorted(standby.save()[1]["names"]) == ["many", "multiply", "spin"]
         standby.kill()

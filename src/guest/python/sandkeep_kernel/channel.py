@@ -4,9 +4,11 @@ A frame is two little-endian u32 lengths, of a JSON object and of a payload, the
 A descriptor may ride on a request's first bytes.
 """
 
+import contextlib
 import fcntl
 import json
 import os
+import select
 import socket
 import struct
 from typing import Any
@@ -35,6 +37,7 @@ class Channel:
 
     def receive(self) -> tuple[bytes, list[int]]:
         """Return the next request's JSON and descriptors; `EOFError` once the agent is gone."""
+        self._wait()
         start, descriptors, _, _ = socket.recv_fds(self._socket, _HEADER.size, 1)
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
@@ -45,6 +48,15 @@ class Channel:
         # Names and reasons come from user code, and may hold lone surrogates.
         body = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
         self._socket.sendall(_HEADER.pack(len(body), 0) + body, socket.MSG_NOSIGNAL)
+
+    def _wait(self) -> None:
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        while True:
+            # A signal handler that a step left behind, such as an alarm's, may raise here.
+            with contextlib.suppress(BaseException):
+                poller.poll()
+                return
 
     def _read(self, size: int) -> bytes:
         data = b""

@@ -1,8 +1,16 @@
-"""The user's globals, told apart from what the shell keeps among them."""
+"""The user's state, told apart from what the interpreter and the shell came with."""
 
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """How the interpreter started, so that a snapshot holds only what the user changed."""
+
+    environment: dict[str, str]
+    import_path: list[str]
 
 
 @dataclass(frozen=True)

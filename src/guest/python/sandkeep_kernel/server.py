@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import sys
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -10,7 +11,8 @@ from . import imports, inventory
 from .cells.runner import Runner
 from .channel import Channel, Message
 from .errors import KernelError, describe
-from .process import census, standby
+from .namespace import Baseline
+from .process import census, descriptors, standby
 
 _AGENT_DESCRIPTOR = 3
 
@@ -20,7 +22,8 @@ class Server:
         self._channel = channel
         self._runner = Runner()
         self._namespace = self._runner.namespace
-        self._initial_environment = dict(os.environ)
+        imports.add_working_directory()
+        self._baseline = Baseline(dict(os.environ), list(sys.path))
         self._standbys = standby.Standbys()
         self._asleep: standby.Sleeper | None = None  # Set while this process is a standby.
         self._names_sent: set[str] | None = None
@@ -111,7 +114,7 @@ class Server:
         found = self._census()
         entries = inventory.measure(self._namespace.variables())
         sizes = {entry.name: entry.bytes for entry in entries}
-        reply = save(request["path"], self._namespace, sizes, self._initial_environment, found)
+        reply = save(request["path"], self._namespace, sizes, self._baseline, found)
         return reply | inventory.summarize(entries) | {"holds": found.holds()}
 
     def _load(self, request: Message) -> Message:
@@ -126,9 +129,10 @@ class Server:
 
 def main() -> NoReturn:
     # An inherited pipe would count as the user's, and keep every standby from taking over.
-    os.closerange(_AGENT_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+    for inherited in descriptors.numbers():
+        if inherited > _AGENT_DESCRIPTOR:
+            os.close(inherited)
     server = Server(Channel(_AGENT_DESCRIPTOR))
-    imports.add_working_directory()
     gc.freeze()  # Collections then leave the pages that a standby shares alone.
     gc.enable()
     status = 1

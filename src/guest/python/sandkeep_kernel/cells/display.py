@@ -1,6 +1,7 @@
 """Shows a cell's last expression and `display()` calls: images as files, the rest as text."""
 
 import binascii
+from functools import partial
 from typing import Any
 
 from .figures import gallery
@@ -8,6 +9,20 @@ from .ipython import DisplayHook, DisplayPublisher
 
 _IMAGE_EXTENSIONS = {"image/png": "png", "image/jpeg": "jpg"}
 MEDIA_TYPES = ["text/plain", "text/markdown", *_IMAGE_EXTENSIONS]
+_SCALARS = frozenset({int, float, bool, str, type(None)})
+
+
+def compact_sequences(formatter: Any) -> None:
+    """Show a list of scalars on one line. IPython would spend a line on each item."""
+    for kind in (list, tuple):
+        formatter.for_type(kind, partial(_print_sequence, formatter.lookup_by_type(kind)))
+
+
+def _print_sequence(fallback: Any, values: Any, printer: Any, cycle: bool) -> None:
+    if len(values) <= printer.max_seq_length and _SCALARS.issuperset(map(type, values)):
+        printer.text(repr(values))
+    else:
+        fallback(values, printer, cycle)
 
 
 def _show(data: dict[str, Any]) -> None:

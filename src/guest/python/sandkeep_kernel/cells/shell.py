@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import sys
+import warnings
 from types import CodeType
 from typing import Any
 
@@ -55,7 +56,8 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         shell.display_formatter.ipython_display_formatter.for_type_by_name(
             "matplotlib.figure", "Figure", gallery.add_figure
         )
-        shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
+        display.compact_sequences(shell.display_formatter.formatters["text/plain"])
+        warnings.filterwarnings("ignore", ".*install the `pickleshare` library")  # From `%cd`.
         shell.user_ns_hidden.update(shell.user_ns)
         for program in ("bash", "sh"):
             shell._register_script_magic(program)
@@ -129,6 +131,10 @@ class Shell(InteractiveShell):  # type: ignore[misc]
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no screen."""
+
+    def init_user_ns(self) -> None:
+        super().init_user_ns()
+        self.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
 
     def init_completer(self) -> None:
         """Nobody presses Tab, and the completer is the slowest part to import."""

@@ -48,7 +48,7 @@ def _is_library(frame: FrameSummary) -> bool:
 
 
 def _stayed_in_libraries(report: TracebackException) -> bool:
-    return all(map(_is_library, report.stack))
+    return all(_is_library(frame) or _is_machinery(frame) for frame in report.stack)
 
 
 class _ShortStack(StackSummary):

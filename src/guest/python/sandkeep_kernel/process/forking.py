@@ -14,6 +14,9 @@ from . import threads
 
 _ALL_SIGNALS = frozenset(map(int, signal.valid_signals()))
 _holding_gil = ctypes.PyDLL(None, use_errno=True)
+# Set in a child that skipped the native fork handlers. Its libraries believe that they still have
+# their threads, and at a later fork the handlers would wait for those for ever.
+_handlers_skipped = False
 
 
 def fork() -> int:
@@ -29,7 +32,8 @@ def fork() -> int:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ALL_SIGNALS)
     pid = -1
     try:
-        pid = _fork_alone() if threads.only_python_thread() else _fork_among_threads()
+        alone = threads.only_python_thread() and not _handlers_skipped
+        pid = _fork_alone() if alone else _fork_among_threads()
     finally:
         if pid != 0:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -63,6 +67,7 @@ def _fork_alone() -> int:
 
 def _fork_among_threads() -> int:
     """`_Fork` skips native fork handlers: OpenBLAS's deadlocks if another thread is inside it."""
+    global _handlers_skipped  # noqa: PLW0603 (a fact about the whole process)
     in_child, in_parent = _holding_gil.PyOS_AfterFork_Child, _holding_gil.PyOS_AfterFork_Parent
     # No bytecode may run between `_Fork` and the call after it: the child could hand the GIL to
     # a thread that it no longer has. These lazy iterators make both calls from C.
@@ -73,4 +78,5 @@ def _fork_among_threads() -> int:
     pid: int = next(both_calls)[0]
     if pid < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    _handlers_skipped |= pid == 0
     return pid

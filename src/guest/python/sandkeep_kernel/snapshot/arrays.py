@@ -5,10 +5,12 @@ import os
 from typing import Any
 
 from ..errors import KernelError
-from . import bulk, rebuild
+from . import object_arrays, rebuild
 from .reduction import Context, Reducer, Reduction, library_type, with_state
 
 _PICKLING_HOOKS = ("__reduce__", "__reduce_ex__", "__setstate__")
+# Up to this size a copy within the pickle costs less than a block of its own.
+_LARGEST_INLINE = 1024
 
 
 def reducer_for(kind: type) -> Reducer | None:
@@ -29,7 +31,10 @@ def _array(context: Context, array: Any) -> Reduction | None:
     if array.dtype.hasobject:
         return _object_array(context, array, root)
     memory: object
-    if _maps_its_file(root):
+    if _is_inline(root) and array is root:
+        order = "C" if array.flags.c_contiguous else "F"
+        return rebuild.small_array, (array.tobytes(order), array.dtype, array.shape, order)
+    if _is_inline(root) or _maps_its_file(root):
         memory, start = root, _address(root)
     elif type(owner := getattr(root.base, "obj", root.base)) is bytearray:
         memory, start = owner, _address(library_type("numpy", "frombuffer")(owner, "u1"))
@@ -46,11 +51,7 @@ def _object_array(context: Context, array: Any, root: Any) -> Reduction | None:
     if array is not root:
         first = (_address(array) - _address(root)) // root.itemsize
         return rebuild.object_view, (root, first, array.shape, array.strides, array.flags.writeable)
-    order, flat = "C" if array.flags.c_contiguous else "F", array.ravel("K")
-    if array.size >= bulk.MANY and (blob := bulk.write_plain(context.writer, flat)):
-        return rebuild.plain_object_array, (blob, array.shape, order, array.flags.writeable)
-    state = flat.tolist(), array.flags.writeable
-    return with_state(rebuild.object_array, (array.shape, order), rebuild.fill_object_array, state)
+    return object_arrays.reduce(context, array)
 
 
 def _subclass(_: Context, array: Any) -> Reduction | None:
@@ -98,10 +99,20 @@ def _root(array: Any) -> Any:
     """The array that `array` is a view of, through any helper objects in between."""
     ndarray = library_type("numpy", "ndarray")
     root = link = array
-    while (link := getattr(link, "base", None)) is not None:
+    while (link := getattr(link, "obj" if type(link) is memoryview else "base", None)) is not None:
         if isinstance(link, ndarray):
             root = link
     return root
+
+
+def _is_inline(root: Any) -> bool:
+    flags = root.flags
+    plain = type(root) is library_type("numpy", "ndarray") and root.dtype.names is None
+    return (
+        plain
+        and root.nbytes <= _LARGEST_INLINE
+        and all((flags.owndata, flags.forc, flags.writeable))
+    )
 
 
 def _maps_its_file(root: Any) -> bool:

@@ -7,17 +7,19 @@ are pickled by short-lived forks, whose copies end with them.
 
 import datetime
 import decimal
+import gc
+import itertools
 import mmap
 import os
 import pickle
 import resource
 import signal
 import sys
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from .. import libc
 from ..errors import KernelError
+from ..process import forking
 from . import rebuild
 from .reduction import Context, Reduction, library_type
 from .writer import DiskError, Reference, Writer
@@ -31,8 +33,18 @@ _MOST_FORKS = 64
 _SHARE_OF_MEMORY_TO_COPY = 0.03
 _FEWEST_PAGES_TO_COPY = 2048
 
+_CONTAINERS = frozenset({list, tuple, dict})
+# References to an object that only its parent holds: the parent's, two lists' and the argument.
+_UNSHARED = 4
+
 # How a fork exits.
 _PAUSED, _NOT_PLAIN, _DISK_FAILED = 0, 1, 2
+
+
+class Values(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Any: ...
 
 
 def reduce_text(context: Context, text: str) -> Reduction:
@@ -46,14 +58,14 @@ def reduce_list(context: Context, values: list[Any]) -> Reduction | None:
     return (rebuild.plain_list, (blob,)) if blob else None
 
 
-def write_plain(writer: Writer, values: Sequence[Any]) -> Reference | None:
-    """Write the values if all are plain: immutable, so that their identity does not matter."""
-    if not _plain_types().issuperset(map(type, values[:: len(values) // 16])):
+def write_plain(writer: Writer, values: Values) -> Reference | None:
+    """Write the values if all are plain, and otherwise return None."""
+    if not _are_plain(list(values[:: len(values) // 16 + 1])):
         return None
     start = writer.position
     with mmap.mmap(-1, 8) as shared, memoryview(shared).cast("Q") as written:
         while written[0] < len(values):
-            if (pid := os.fork()) == 0:
+            if (pid := forking.fork()) == 0:
                 _write_some(writer, values, written)
             status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
             if status == _NOT_PLAIN:
@@ -65,7 +77,25 @@ def write_plain(writer: Writer, values: Sequence[Any]) -> Reference | None:
     return writer.blob_since(start)
 
 
-def _plain_types() -> set[type]:
+def _are_plain(values: list[Any]) -> bool:
+    """Whether no identity is lost by pickling these on their own, outside the shared memo.
+
+    That is so for immutable scalars, and for containers of them that nothing else refers to.
+    """
+    scalars = _scalar_types()
+    while not scalars.issuperset(map(type, values)):
+        containers = [value for value in values if type(value) not in scalars]
+        if not _CONTAINERS.issuperset(map(type, containers)):
+            return False
+        counts = list(map(sys.getrefcount, containers))
+        for shared in itertools.compress(containers, map(_UNSHARED.__lt__, counts)):
+            if type(shared) is not tuple or not scalars.issuperset(map(type, shared)):
+                return False
+        values = gc.get_referents(*containers)
+    return True
+
+
+def _scalar_types() -> set[type]:
     builtin = {str, bytes, int, float, complex, bool, type(None)}
     missing = {
         library_type("pandas._libs.missing", "NAType"),
@@ -75,17 +105,17 @@ def _plain_types() -> set[type]:
     return builtin | missing | scalars | {datetime.date, datetime.timedelta, decimal.Decimal}
 
 
-def _write_some(writer: Writer, values: Sequence[Any], written: memoryview) -> NoReturn:
+def _write_some(writer: Writer, values: Values, written: memoryview) -> NoReturn:
     status = _NOT_PLAIN
     try:
         libc.signal_on_parent_death(signal.SIGKILL)
-        plain, page_limit = _plain_types(), _pages_copied() + _pages_to_copy()
+        page_limit = _pages_copied() + _pages_to_copy()
         # Values scattered over the heap copy a page each, and cannot have a fork for every few.
         at_least = written[0] + len(values) // _MOST_FORKS
         count = 16
         while written[0] < len(values) and (written[0] <= at_least or _pages_copied() < page_limit):
             batch = list(values[written[0] : written[0] + count])
-            if not plain.issuperset(map(type, batch)):
+            if not _are_plain(batch):
                 os._exit(_NOT_PLAIN)
             size = writer.append(pickle.dumps((_has_shared_strings(batch), batch), 5)).size
             written[0] += len(batch)
@@ -100,8 +130,7 @@ def _write_some(writer: Writer, values: Sequence[Any], written: memoryview) -> N
 def _has_shared_strings(batch: list[Any]) -> bool:
     """Whether other rows or variables hold these strings too, so loading must not repeat them."""
     sample = [value for value in batch[:: len(batch) // 16 + 1] if type(value) is str]
-    unshared = 4  # The sequence, the batch, the sample and the argument.
-    return 2 * sum(count > unshared for count in map(sys.getrefcount, sample)) > len(sample)
+    return 2 * sum(count > _UNSHARED for count in map(sys.getrefcount, sample)) > len(sample)
 
 
 def _pages_copied() -> int:

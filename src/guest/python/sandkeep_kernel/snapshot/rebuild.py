@@ -18,7 +18,7 @@ from typing import Any
 from ..errors import KernelError
 from .reader import Blob
 
-# Functions
+# Functions and objects
 
 
 def code(bytecode_version: bytes, marshalled: bytes) -> CodeType:
@@ -44,6 +44,10 @@ def cached_function(wrapped: Callable[..., Any], parameters: dict[str, Any]) -> 
     return functools.lru_cache(**parameters)(wrapped)
 
 
+def instance(kind: type) -> object:
+    return object.__new__(kind)
+
+
 def set_attributes(target: object, attributes: dict[str, Any]) -> None:
     for name, value in attributes.items():
         setattr(target, name, value)
@@ -61,6 +65,13 @@ def closed_file(name: object, mode: str) -> Any:
         buffered: Any = getattr(file, "buffer", file)
         getattr(buffered, "raw", buffered).name = name
     return file
+
+
+def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
+    error = kind.__new__(kind, *arguments)
+    native: Any = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    native.__init__(error, *arguments)
+    return error
 
 
 def text(blob: Blob) -> str:
@@ -94,14 +105,26 @@ def array(memory: Any, offset: int, dtype: Any, shape: Any, strides: Any, writea
     return result
 
 
-def plain_object_array(blob: Blob, shape: Any, order: Any, writeable: bool) -> Any:
+def small_array(data: bytes, dtype: Any, shape: Any, order: Any) -> Any:
+    import numpy as np
+
+    return np.ndarray(shape, dtype, data, order=order).copy(order)
+
+
+def plain_object_array(
+    parts: list[tuple[Blob | None, Blob]], shape: Any, order: Any, writeable: bool
+) -> Any:
     import numpy as np
 
     result = np.empty(shape, object, order)
-    flat, start = result.ravel("K"), 0
-    for batch in _batches(blob):
-        flat[start : start + len(batch)] = np.fromiter(batch, object, len(batch))
-        start += len(batch)
+    flat = result.ravel("K")
+    for placement, values in parts:
+        positions = np.frombuffer(placement.view(), "<i8") if placement else None
+        start = 0
+        for batch in _batches(values):
+            rows = slice(start, start + len(batch))
+            flat[rows if positions is None else positions[rows]] = np.fromiter(batch, object)
+            start = rows.stop
     result.flags.writeable = writeable
     return result
 
@@ -161,10 +184,6 @@ def pandas_index(make: Callable[..., Any], arguments: tuple[Any, ...], sharers: 
     index._references = sharers
     sharers.add_index_reference(index)
     return index
-
-
-def instance(kind: type) -> object:
-    return object.__new__(kind)
 
 
 # Arrow, polars and DuckDB

@@ -11,7 +11,7 @@ from functools import partial
 
 from ..channel import Message
 from ..errors import KernelError
-from ..namespace import Namespace
+from ..namespace import Baseline, Namespace
 from ..process import forking
 from ..process.census import Census
 from . import layout, settings, worker
@@ -25,15 +25,16 @@ def save(
     path: str,
     namespace: Namespace,
     sizes: dict[str, int],
-    initial_environment: dict[str, str],
+    baseline: Baseline,
     census: Census,
 ) -> Message:
     """Write a new file at `path`, or leave none. `sizes` has an estimate for each variable."""
-    items = _items(namespace, sizes, initial_environment)
+    items = _items(namespace, sizes, baseline)
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
     try:
         with tempfile.TemporaryDirectory(prefix="snapshot-", ignore_cleanup_errors=True) as scratch:
-            job = Job(file, items, namespace.globals, scratch, census.descriptors, unsaved={})
+            unsaved = dict.fromkeys(filter(layout.is_setting, sizes), "its name is reserved")
+            job = Job(file, items, namespace.globals, scratch, census.descriptors, unsaved)
             while not _attempt(job):
                 pass
         size = os.fstat(file).st_size
@@ -50,7 +51,7 @@ def save(
     }
 
 
-def _items(namespace: Namespace, sizes: dict[str, int], environment: dict[str, str]) -> list[Item]:
+def _items(namespace: Namespace, sizes: dict[str, int], baseline: Baseline) -> list[Item]:
     bindings = namespace.bindings()
     # Smallest first: what cannot be saved is usually small, and each failure means starting over.
     # It also puts modules, functions and classes before the data that needs them.
@@ -59,8 +60,8 @@ def _items(namespace: Namespace, sizes: dict[str, int], environment: dict[str, s
         key=lambda item: item.size,
     )
     return [
-        *(Item(*setting) for setting in settings.before_variables(environment).items()),
-        *(item for item in variables if not layout.is_setting(item.name)),
+        *(Item(*setting) for setting in settings.before_variables(baseline).items()),
+        *variables,
         *(Item(*setting) for setting in settings.after_variables(bindings).items()),
     ]
 

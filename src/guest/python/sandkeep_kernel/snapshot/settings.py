@@ -14,18 +14,19 @@ from types import ModuleType
 from typing import Any
 
 from ..cells.tracebacks import STEP_PREFIX
+from ..namespace import Baseline
 from . import databases
 from .reduction import Reduced
 
 Capture = Callable[[], object]
 
 
-def before_variables(initial_environment: dict[str, str]) -> dict[str, Capture]:
+def before_variables(baseline: Baseline) -> dict[str, Capture]:
     """What loading the variables may depend on."""
     return {
         "(working directory)": lambda: _call(os.chdir, os.getcwd()),
-        "(environment)": lambda: _environment(initial_environment),
-        "(sys.path)": lambda: _call(restore_import_path, list(sys.path)),
+        "(environment)": lambda: _environment(baseline.environment),
+        "(sys.path)": lambda: _import_path(baseline.import_path),
         "(recursion limit)": lambda: _call(sys.setrecursionlimit, sys.getrecursionlimit()),
         "(source of steps)": _sources,
     } | _if_imported(
@@ -70,8 +71,16 @@ def restore_environment(changed: dict[str, str], removed: list[str]) -> None:
         os.environ.pop(name, None)
 
 
-def restore_import_path(entries: list[str]) -> None:
-    sys.path[:] = entries
+def _import_path(initial: list[str]) -> Reduced:
+    added = [(position, entry) for position, entry in enumerate(sys.path) if entry not in initial]
+    return _call(restore_import_path, added, [entry for entry in initial if entry not in sys.path])
+
+
+def restore_import_path(added: list[tuple[int, str]], removed: list[str]) -> None:
+    moved = removed + [entry for _, entry in added]
+    sys.path[:] = [entry for entry in sys.path if entry not in moved]
+    for position, entry in added:
+        sys.path.insert(position, entry)
     importlib.invalidate_caches()
 
 

@@ -4,11 +4,12 @@ import gc
 import io
 import operator
 import sys
+import typing
 from typing import Any
 
 from ..errors import KernelError
 from . import rebuild
-from .reduction import Context, Reducer, Reduction
+from .reduction import Context, Reducer, Reduction, with_state
 
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 _DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -19,6 +20,10 @@ def reducer_for(kind: type) -> Reducer | None:
         return _file
     if issubclass(kind, _DICT_VIEWS):
         return _dict_view
+    if issubclass(kind, BaseException) and kind.__reduce__ is BaseException.__reduce__:
+        return None if hasattr(kind, "__slots__") else _exception
+    if kind is typing.NewType:
+        return _new_type
     return _memoryview if kind is memoryview else None
 
 
@@ -38,6 +43,19 @@ def _dict_view(_: Context, view: Any) -> Reduction | None:
         if isinstance(viewed, dict):
             return operator.methodcaller(method), (viewed,)
     return None
+
+
+def _exception(_: Context, error: BaseException) -> Reduction:
+    """Pickle would pass the finished message through `__init__` again."""
+    return with_state(
+        rebuild.exception, (type(error), error.args), rebuild.update_dict, vars(error)
+    )
+
+
+def _new_type(_: Context, new_type: Any) -> Reduction | None:
+    if new_type.__module__ != "__main__":
+        return None
+    return with_state(rebuild.instance, (typing.NewType,), rebuild.update_dict, vars(new_type))
 
 
 def _memoryview(_: Context, view: memoryview) -> Reduction:

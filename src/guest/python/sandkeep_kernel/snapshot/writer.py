@@ -11,7 +11,7 @@ from .. import libc
 from . import layout
 from .layout import Extent, Index, Record, Region
 
-_WINDOW = 4 << 20
+_WINDOW = 2 << 20
 _WINDOWS_IN_FLIGHT = 4
 _ALIGNMENT = 64
 
