@@ -28,12 +28,19 @@ function(sandkeep_layer name)
   endif()
 endfunction()
 
+# Copies the files under the current folder that match the patterns into the support folder.
+function(sandkeep_support_files destination)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  foreach(file IN LISTS files)
+    configure_file(${file} ${SANDKEEP_SUPPORT_DIR}/${destination}/${file} COPYONLY)
+  endforeach()
+endfunction()
+
 # Lowest first: a layer depends only on those before it.
 foreach(layer base mcp egress git guest container config sandbox tools transport cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
+add_subdirectory(skills)
 
 if(SANDKEEP_TESTS)
   add_subdirectory(test/unit)

@@ -6,4 +6,5 @@ target_precompile_headers(
   sandkeep_base PRIVATE <filesystem> <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp>
   <boost/asio/io_context.hpp> <boost/asio/local/stream_protocol.hpp> <boost/asio/steady_timer.hpp>
   <boost/asio/use_awaitable.hpp> <fmt/format.h> <nlohmann/json.hpp>)
-set_source_files_properties(libraries.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(libraries.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                                                     COMPILE_OPTIONS -ffunction-sections)

@@ -4,6 +4,7 @@
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
@@ -55,6 +56,21 @@ void run_until_done(Task<> task) {
 Task<> sleep_for(Duration duration) {
   asio::steady_timer timer(event_loop(), duration);
   co_await timer.async_wait(asio::use_awaitable);
+}
+
+Task<bool> readable(int fd, Deadline deadline) {
+  // The loop watches `fd` only during the wait, so that writes at other times wake nobody.
+  const auto watched = std::make_shared<asio::posix::stream_descriptor>(event_loop(), fd);
+  asio::steady_timer timer(event_loop(), deadline);
+  if (deadline != never) {
+    timer.async_wait([watched](auto cancelled) {
+      if (!cancelled && watched->is_open()) watched->cancel();
+    });
+  }
+  const auto [timed_out] = co_await watched->async_wait(asio::posix::descriptor_base::wait_read,
+                                                        asio::as_tuple(asio::use_awaitable));
+  watched->release();
+  co_return !timed_out;
 }
 
 void Condition::notify_all() {

@@ -116,6 +116,10 @@ std::uint64_t free_space(const fs::path& path) {
   return status.f_bavail * status.f_frsize;
 }
 
+void flush_file_system(const fs::path& path) {
+  check(::syncfs(open_path(path, O_RDONLY).get()), "flush the disk of", path.native());
+}
+
 AtomicFile::AtomicFile(const fs::path& destination)
     : destination_(link_target(fs::absolute(destination))),
       draft_(destination_.parent_path() / (".sandkeep-" + random_token(8))) {

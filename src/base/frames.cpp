@@ -1,5 +1,6 @@
 #include "sandkeep/base/frames.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -112,6 +113,11 @@ Task<> FrameStream::flush(std::shared_ptr<FrameStream> self) {
         self->socket_, asio::buffer(self->outbox_.front()), asio::as_tuple(asio::use_awaitable));
     if (error) self->close();
   }
+}
+
+bool FrameStream::peer_gone() {
+  pollfd state{.fd = socket_.native_handle(), .events = POLLRDHUP};
+  return !socket_.is_open() || ::poll(&state, 1, 0) > 0;
 }
 
 void FrameStream::finish_sending() {

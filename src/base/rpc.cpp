@@ -2,9 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/use_awaitable.hpp>
-
 #include "sandkeep/base/error.hpp"
 
 namespace sandkeep::rpc {
@@ -63,17 +60,21 @@ Task<> serve(std::shared_ptr<FrameStream> stream, Handler handler) {
 }
 
 Task<> accept_each(Fd listener, std::function<void(Fd)> accepted) {
-  asio::posix::stream_descriptor queue(event_loop(), listener.release());
   for (;;) {
-    Fd socket(::accept4(queue.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
+    Fd socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket) {
       accepted(std::move(socket));
     } else if (errno == EAGAIN) {
-      co_await queue.async_wait(asio::posix::descriptor_base::wait_read, asio::use_awaitable);
+      co_await readable(listener.get());
     } else {
       co_await sleep_for(Duration(50));  // Out of descriptors; the peer stays in the queue.
     }
   }
+}
+
+void Observer::cancel() {
+  cancelled_ = true;
+  if (send_cancellation_) send_cancellation_();
 }
 
 std::shared_ptr<Client> Client::over(Fd socket, FrameLimits limits) {
@@ -89,11 +90,14 @@ Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline
   const std::uint64_t id = ++last_id_;
   Call& call = calls_[id];
   call.observer = observer;
-  if (observer != nullptr) {
-    observer->cancel = [stream = stream_, id] { stream->send({{{"id", id}, {"cancel", true}}}); };
-  }
   stream_->send({{{"id", id}, {"op", operation}, {"body", std::move(request.body)}},
                  std::move(request.payload)});
+  if (observer != nullptr) {
+    observer->send_cancellation_ = [stream = stream_, id] {
+      stream->send({{{"id", id}, {"cancel", true}}});
+    };
+    if (observer->cancelled_) observer->cancel();
+  }
   co_await call.answered.wait([&] { return call.reply.has_value() || !connected_; }, deadline);
   std::optional<Frame> reply = std::move(call.reply);
   calls_.erase(id);

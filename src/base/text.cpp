@@ -38,6 +38,10 @@ std::size_t count_characters(std::string_view text) {
   return text.size() - std::ranges::count_if(text, continues_character);
 }
 
+std::size_t line_at(std::string_view text, std::size_t position) {
+  return std::ranges::count(text.substr(0, position), '\n') + 1;
+}
+
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
   for (int back = 0; back < 3 && bytes > 0 && continues_character(text[bytes]); ++back) --bytes;

@@ -1,6 +1,6 @@
 find_package(Catch2 3 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE Catch2::Catch2WithMain sandkeep_guest sandkeep_transport)
+target_link_libraries(unit-tests PRIVATE Catch2::Catch2WithMain sandkeep_transport)
 target_precompile_headers(unit-tests REUSE_FROM sandkeep_base)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -34,6 +34,8 @@ void report_failures_to(std::function<void(const std::exception&)> reporter);
 void run_until_done(Task<> task);
 
 Task<> sleep_for(Duration duration);
+/// Waits until reading `fd` would not block. False at `deadline`.
+Task<bool> readable(int fd, Deadline deadline = never);
 
 /// Lets tasks wait for a change that another task makes.
 class Condition {
@@ -91,9 +93,15 @@ class Pending {
 
   [[nodiscard]] bool done() const { return state_->done(); }
 
-  /// The task's value or exception, or nothing at `deadline`. The task goes on regardless.
-  [[nodiscard]] Task<std::optional<Value>> wait(Deadline deadline) const {
-    return wait_on(state_, deadline);
+  /// Waits for the task's end, however it ends. False at `deadline`; the task goes on regardless.
+  [[nodiscard]] Task<bool> wait(Deadline deadline = never) const {
+    return end_of(state_, deadline);
+  }
+
+  /// What the task returned. Throws what it threw.
+  const Value& value() const {
+    if (state_->failure) std::rethrow_exception(state_->failure);
+    return state_->value.value();
   }
 
  private:
@@ -114,10 +122,8 @@ class Pending {
     state->settled.notify_all();
   }
 
-  static Task<std::optional<Value>> wait_on(std::shared_ptr<State> state, Deadline deadline) {
-    co_await state->settled.wait([&] { return state->done(); }, deadline);
-    if (state->failure) std::rethrow_exception(state->failure);
-    co_return state->value;
+  static Task<bool> end_of(std::shared_ptr<State> state, Deadline deadline) {
+    co_return co_await state->settled.wait([&] { return state->done(); }, deadline);
   }
 
   std::shared_ptr<State> state_ = std::make_shared<State>();

@@ -46,6 +46,9 @@ bool try_write_file(const fs::path& path, std::string_view bytes);
 /// Bytes that an unprivileged writer may still use on the file system of `path`.
 std::uint64_t free_space(const fs::path& path);
 
+/// Returns when all that was written to the file system of `path` is on disk.
+void flush_file_system(const fs::path& path);
+
 /// A file that replaces its destination whole, and durably, on `commit`, or not at all.
 class AtomicFile {
  public:

@@ -37,6 +37,8 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
   /// A failure to write closes the stream, which `receive` reports.
   void send(const Frame& frame, const Fd& attachment = {});
 
+  /// Whether the other end has been closed, even if nothing has tried to receive since.
+  [[nodiscard]] bool peer_gone();
   /// Tells the peer that nothing more will be sent.
   void finish_sending();
   void close();

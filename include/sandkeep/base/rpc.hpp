@@ -21,6 +21,9 @@ struct Exchange {
   bool cancelled = false;
   /// The caller is gone. That alone cancels nothing.
   bool abandoned = false;
+
+  /// Whether anyone will read the reply.
+  [[nodiscard]] bool attended() const { return !cancelled && !abandoned; }
 };
 
 using Handler =
@@ -32,11 +35,19 @@ Task<> serve(std::shared_ptr<FrameStream> stream, Handler handler);
 /// Accepts connections on a listening socket for ever.
 Task<> accept_each(Fd listener, std::function<void(Fd)> accepted);
 
-/// A caller's view of a call under way.
-struct Observer {
+/// A caller's view of a call.
+class Observer {
+ public:
   std::function<void(const Json&)> on_report;
-  /// Set by the client once the call is sent.
-  std::function<void()> cancel;
+
+  /// May come before the call is sent.
+  void cancel();
+
+ private:
+  friend class Client;
+
+  bool cancelled_ = false;
+  std::function<void()> send_cancellation_;
 };
 
 class Client : public std::enable_shared_from_this<Client> {
@@ -47,7 +58,7 @@ class Client : public std::enable_shared_from_this<Client> {
   Task<Frame> call(std::string operation, Frame request = {}, Deadline deadline = never,
                    Observer* observer = nullptr);
 
-  [[nodiscard]] bool connected() const { return connected_; }
+  [[nodiscard]] bool connected() const { return connected_ && !stream_->peer_gone(); }
   void close() { stream_->close(); }
   /// Hangs up, and waits until the peer has too.
   Task<> hang_up(Deadline deadline);

@@ -8,9 +8,14 @@
 
 namespace sandkeep {
 
+/// The byte order mark with which Windows programs start UTF-8 files.
+inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+
 /// The length of the longest prefix that is valid UTF-8.
 std::size_t valid_utf8_length(std::string_view text);
 std::size_t count_characters(std::string_view text);
+/// The line, from 1, that the byte at `position` is on.
+std::size_t line_at(std::string_view text, std::size_t position);
 /// At most `bytes` from one end of `text`, not splitting a character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
 std::string_view utf8_suffix(std::string_view text, std::size_t bytes);

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandkeep/base/files.hpp"
+#include "sandkeep/base/units.hpp"
+#include "sandkeep/container/resources.hpp"
+
+namespace sandkeep::config {
+
+/// The accounts that may use something.
+struct Audience {
+  std::vector<std::string> accounts;
+
+  [[nodiscard]] bool includes(const std::string& account) const;
+};
+
+/// Where a secret is kept. It is read at each use, and never stored.
+struct SecretSource {
+  std::string variable;
+  fs::path file;
+
+  /// Throws an error that names the place, if the secret is not there.
+  [[nodiscard]] std::string read() const;
+};
+
+/// A folder whose child folders are runs.
+struct RunFolder {
+  fs::path path;
+  Audience audience;
+};
+
+struct GitCredential {
+  std::string host;
+  std::string username;
+  SecretSource token;
+  Audience audience;
+};
+
+struct Git {
+  std::vector<std::string> hosts;
+  std::vector<GitCredential> credentials;
+  fs::path ca_file;
+};
+
+inline constexpr const char* default_profile = "default";
+
+struct Config {
+  fs::path state_dir;
+  fs::path images_dir;
+  Duration hibernate_after = std::chrono::minutes(15);
+  Duration snapshot_after = std::chrono::seconds(5);
+  Duration retention = std::chrono::days(7);
+  Duration grace = std::chrono::days(3);
+  Duration inline_wait = std::chrono::seconds(45);
+  Duration max_step_time = std::chrono::hours(24);
+  bool exact_hibernation = true;
+  std::uint64_t max_sandboxes = 500;
+  std::uint64_t total_memory = 0;
+  std::uint64_t disk_reserve = 512 * mib;
+  std::vector<RunFolder> runs;
+  Git git;
+  std::map<std::string, container::Resources> profiles;
+};
+
+/// Throws for an unknown key or a bad value, with its line. Relative paths start at the folder of
+/// `origin`.
+Config parse_config(std::string_view text, const fs::path& origin);
+
+}  // namespace sandkeep::config

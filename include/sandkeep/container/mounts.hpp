@@ -1,0 +1,40 @@
+#pragma once
+
+// Every mount is made in a mount namespace that belongs to one short-lived thread. So the host
+// never sees one, and none can be left behind: a sandbox's mounts end with its last process.
+
+#include <string>
+#include <vector>
+
+#include "sandkeep/base/files.hpp"
+
+namespace sandkeep::container {
+
+enum class Access : std::uint8_t {
+  writable,
+  read_only,
+  image,    ///< Read-only, with the host's owners shown as the sandbox's.
+  dataset,  ///< The same where the file system allows it, and with the mounts below it.
+};
+
+struct Exhibit {
+  std::string name;
+  fs::path source;
+  Access access = Access::read_only;
+};
+
+/// Where exhibits appear. Unlike their sources, it can be reached by any user.
+inline constexpr const char* stage_root = "/mnt";
+
+fs::path staged(const std::string& name);
+
+/// Moves this thread into a mount namespace of its own, with each exhibit at `staged(name)`.
+void enter_stage(const std::vector<Exhibit>& exhibits);
+
+/// Mounts the staged `layer`, which holds the folders upper and work, over the staged `image`.
+void mount_overlay(const fs::path& image, const fs::path& layer, const fs::path& target);
+
+/// Mounts a dataset at `target` in a running container. This thread stays in its namespace.
+void mount_into(const Fd& process, const fs::path& source, const fs::path& target);
+
+}  // namespace sandkeep::container

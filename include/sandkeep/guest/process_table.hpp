@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "sandkeep/base/async.hpp"
+
+namespace sandkeep::guest {
+
+struct ProcessInfo {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  char state = 'R';
+  /// One of the agent's own helpers, such as a shepherd.
+  bool is_helper = false;
+  std::uint64_t threads = 0;
+  /// With that of its reaped children.
+  std::uint64_t cpu_ms = 0;
+  std::uint64_t started_at_tick = 0;
+  std::uint64_t resident_bytes = 0;
+};
+
+/// The sandbox's live processes, without the agent.
+using ProcessTable = std::map<pid_t, ProcessInfo>;
+using ProcessFilter = std::function<bool(const ProcessTable&, const ProcessInfo&)>;
+
+ProcessTable scan_processes();
+
+/// A file under /proc/PID, or nothing if the process is gone.
+std::string process_file(pid_t process, std::string_view name);
+/// Shortened to fit in a message.
+std::string command_line(pid_t process);
+
+/// Whether `process` is `ancestor` or descends from it.
+bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ancestor);
+
+/// A moment, against which processes can be dated.
+class ProcessEpoch {
+ public:
+  ProcessEpoch();
+  [[nodiscard]] bool precedes(const ProcessInfo& process) const;
+
+ private:
+  std::uint64_t tick_;
+  /// Ticks are 10 ms long; process IDs order what happens within one.
+  pid_t last_pid_;
+};
+
+void signal_processes(const ProcessFilter& chosen, int signal);
+
+/// Stops the chosen processes, and those that they fork meanwhile. Returns their IDs.
+Task<std::vector<pid_t>> stop_processes(ProcessFilter chosen);
+/// Stops them all before it kills any, or a fork bomb would refill each freed place.
+Task<> kill_processes(ProcessFilter chosen);
+
+}  // namespace sandkeep::guest

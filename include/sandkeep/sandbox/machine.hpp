@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "sandkeep/base/rpc.hpp"
+#include "sandkeep/sandbox/folders.hpp"
+
+namespace sandkeep::sandbox {
+
+/// A sandbox's container and the connection to its agent. It keeps no records and decides nothing.
+/// A method that fails leaves no new container behind.
+class Machine {
+ public:
+  /// Takes up the container if one of this ID is running.
+  Machine(const container::Runtime& runtime, const SandboxRecord& record, const Folders& folders);
+
+  Task<> boot(container::Plan plan);
+  Task<> restore(container::Plan plan);
+  /// Ends the container after saving every process. After a failure it may run on, disconnected.
+  Task<> checkpoint(container::Plan plan);
+  Task<> destroy();
+
+  /// Connects anew to a container that is running.
+  Task<> connect();
+  Task<> mount_run(std::string name, fs::path source);
+
+  Task<bool> ends_within(Duration wait);
+  [[nodiscard]] bool running() const { return container_ && container_->running(); }
+  [[nodiscard]] bool connected() const { return agent_ && agent_->connected(); }
+  /// Throws `disconnected` if there is no agent.
+  Task<Frame> ask(std::string operation, Frame request = {}, Deadline deadline = never);
+
+ private:
+  Task<> launch(std::function<container::Container()> start);
+  [[nodiscard]] container::Plan with_runs(container::Plan plan) const;
+  [[nodiscard]] guest::Greeting greeting() const;
+
+  const container::Runtime& runtime_;
+  const SandboxRecord& record_;
+  const Folders& folders_;
+  std::shared_ptr<const container::Container> container_;
+  std::shared_ptr<rpc::Client> agent_;
+};
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandkeep/base/async.hpp"
+#include "sandkeep/container/resources.hpp"
+#include "sandkeep/guest/protocol.hpp"
+#include "sandkeep/sandbox/database.hpp"
+#include "sandkeep/sandbox/lifecycle.hpp"
+
+namespace sandkeep::sandbox {
+
+using guest::StepNumber;
+
+/// Covers the tables, the JSON in them, and the layout of the state folder.
+inline constexpr int format_version = 1;
+
+/// The part of a sandbox's record that is stored as JSON: add members with defaults, and rename
+/// nothing.
+struct Details {
+  std::string name;
+  std::string fork_of;
+  std::string image;
+  std::string profile;
+  container::Resources resources;
+  /// Fixed, so that sets and hashes mean the same in a fresh interpreter.
+  std::uint32_t hash_seed = 0;
+  /// Each mounted run's name, and its folder on the host.
+  std::map<std::string, std::string> mounts;
+
+  /// The variables that exist now, against which a loss is told.
+  std::vector<std::string> names;
+  /// The last complete snapshot; empty if there is none.
+  std::string snapshot_file;
+  guest::SnapshotReport snapshot;
+  /// A complete checkpoint of every process waits to be restored.
+  bool checkpointed = false;
+
+  /// What the next reply must say.
+  guest::Notices notices;
+  // As last seen, so that `status` need not wake the sandbox.
+  std::vector<std::string> packages;
+  std::uint64_t disk_used = 0;
+  /// How it closed, which the phase no longer says once it is purged.
+  bool expired = false;
+};
+SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, hash_seed, mounts, names,
+              snapshot_file, snapshot, checkpointed, notices, packages, disk_used, expired)
+
+/// Where the sandbox itself finds its snapshot.
+guest::SnapshotPlace snapshot_place(const Details& details);
+
+struct SandboxRecord {
+  std::string id;
+  std::string account;
+  Phase phase = Phase::live;
+  Power power = Power::hibernated;
+  Timestamp created_at;
+  Timestamp last_used_at;
+  Timestamp closed_at;
+  /// The last step whose effects the variables hold.
+  StepNumber variables_step = 0;
+  Details details;
+};
+
+struct StepRecord {
+  StepNumber number = 0;
+  guest::Language language = guest::Language::python;
+  std::string code;
+  Timestamp started_at;
+  Timestamp finished_at;
+  guest::StepResult result;
+  std::string previews;
+};
+
+class Records {
+ public:
+  /// Refuses a file that a later release wrote.
+  explicit Records(const fs::path& path);
+
+  void save(const SandboxRecord& record);
+  std::optional<SandboxRecord> find(const std::string& id);
+  /// Last used first. A negative `limit` gives all.
+  std::vector<SandboxRecord> list(const std::string& account, Phase phase, std::int64_t limit);
+  std::uint64_t count_live(const std::string& account);
+
+  /// Those that a daemon left with something under way.
+  std::vector<std::string> unsettled();
+  /// Some of those that are due to expire or to be purged.
+  std::vector<std::string> overdue(Timestamp used_before, Timestamp closed_before);
+
+  void add_step(const std::string& id, const StepRecord& step);
+  /// Stores the result together with what it did to the sandbox's record.
+  void finish_step(const SandboxRecord& record, const StepRecord& step, bool details_changed);
+  std::optional<StepRecord> find_step(const std::string& id, StepNumber number);
+  std::vector<StepNumber> unfinished_steps(const std::string& id);
+  StepNumber last_step(const std::string& id);
+  void copy_steps(const std::string& from, const std::string& to);
+  void forget_steps(const std::string& id);
+
+  /// Returns once every change so far would survive a power cut.
+  Task<> flush();
+
+ private:
+  std::vector<std::string> ids(const char* query, std::initializer_list<Database::Value> values);
+
+  Database database_;
+};
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sandkeep/sandbox/sandbox.hpp"
+#include "sandkeep/sandbox/trial.hpp"
+
+namespace sandkeep::sandbox {
+
+struct Wishes {
+  std::string name;
+  std::string profile;
+};
+
+/// All of a daemon's sandboxes. Only those that are awake or in use are in memory.
+class Registry {
+ public:
+  Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime);
+
+  Host& host() { return host_; }
+
+  /// Adopts what an earlier daemon left, then looks after every sandbox for ever.
+  Task<> keep_house();
+
+  /// Starts nothing. The ID is on disk when this returns.
+  Task<std::shared_ptr<Sandbox>> create(std::string account, Wishes wishes);
+  /// A sandbox for `Sandbox::copy_from` to fill.
+  std::shared_ptr<Sandbox> begin_fork(const Sandbox& parent, const Wishes& wishes);
+  /// In any phase. Another account's ID looks like an unknown one.
+  std::shared_ptr<Sandbox> find(const std::string& account, std::string_view id);
+  /// Null unless the sandbox is in memory.
+  [[nodiscard]] std::shared_ptr<Sandbox> loaded(const std::string& id) const;
+
+  /// Throws if the account may have no more live sandboxes.
+  void require_allowance(const std::string& account);
+  /// The last trial's result, unless there is none or it is wanted `afresh`.
+  Task<Trial> trial(bool afresh);
+
+  /// Interrupts and hibernates every sandbox, and from then on lets none start. Returns
+  /// `sandboxes`, with each one's Slumber or `error` by ID, and `stopped`: false if one had to stay
+  /// awake, in which case the daemon goes on.
+  Task<Json> shut_down(Force force);
+
+ private:
+  std::shared_ptr<Sandbox> load(const std::string& id);
+  std::shared_ptr<Sandbox> add(const std::string& account, Phase phase, Details details);
+  Task<> remove_strays();
+  void tend_all();
+  Task<bool> free_memory(std::uint64_t wanted);
+  Task<> make_room(std::uint64_t bytes);
+  Task<bool> can_checkpoint();
+  [[nodiscard]] std::uint64_t memory_claimed() const;
+  [[nodiscard]] bool has_room(std::uint64_t bytes) const;
+
+  Host host_;
+  std::map<std::string, std::shared_ptr<Sandbox>> sandboxes_;
+  std::optional<Pending<Trial>> trial_;
+  std::optional<Pending<bool>> shedding_;
+  Turnstile shedding_turns_;
+  bool shutting_down_ = false;
+};
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/sandbox/disk_watch.hpp"
+#include "sandkeep/sandbox/snapshots.hpp"
+#include "sandkeep/sandbox/steps.hpp"
+
+namespace sandkeep::sandbox {
+
+inline constexpr std::size_t max_mounts = 256;
+
+/// How a sandbox went to sleep, and what that cost.
+struct Slumber {
+  Way way = Way::snapshot;
+  guest::Notices dropped;
+};
+SANDKEEP_JSON(Slumber, way, dropped)
+
+/// One sandbox, awake or not. Its changes of power take turns, so that a call never meets a
+/// container that is half started or half asleep. Whoever awaits a method holds a shared_ptr to it.
+class Sandbox : public std::enable_shared_from_this<Sandbox> {
+ public:
+  /// Keeps the sandbox from falling asleep by itself, and counts as use.
+  using Use = std::shared_ptr<void>;
+
+  Sandbox(Host& host, SandboxRecord record);
+
+  [[nodiscard]] const std::string& id() const { return record_.id; }
+  [[nodiscard]] const SandboxRecord& record() const { return record_; }
+  [[nodiscard]] const Folders& folders() const { return folders_; }
+  [[nodiscard]] const guest::Vitals& usage() const { return usage_; }
+  Host& host() { return host_; }
+  Steps& steps() { return steps_; }
+  DiskWatch& disk() { return disk_; }
+
+  /// Throws, with what to do next, if the sandbox has ended or expired.
+  void require_live();
+  [[nodiscard]] Use use();
+  /// Wakes the sandbox if need be, and calls its agent.
+  Task<Frame> ask(std::string operation, Frame request, Deadline deadline = never);
+  /// What is known of the variables. Never wakes the sandbox, and never waits for a step.
+  Task<guest::Inventory> inspect();
+  Task<> mount_run(std::string name, fs::path source);
+  guest::Notices take_notices();
+  /// Work that may outlast the call that began it, by a key that a repeated call has too.
+  std::map<std::string, Pending<Json>>& errands() { return errands_; }
+
+  // Power, in sandbox_power.cpp.
+
+  /// Squares the record with what an earlier daemon, or a reboot, really left.
+  void recover();
+  /// Removes a container that the record does not know of, or what is left of a dead one.
+  Task<> clear_remains();
+  /// Whether `wake` has nothing to do.
+  [[nodiscard]] bool ready() const;
+  Task<> wake();
+  /// Nothing if, without force, the sandbox turned out to be in use.
+  Task<std::optional<Slumber>> hibernate(Force force);
+
+  // Life, in sandbox_life.cpp.
+
+  /// Starts whatever is due. Called several times a second.
+  void tend(const config::Config& config);
+  /// Interrupts every step, and returns how many there were.
+  Task<std::size_t> stop_steps();
+  Task<Slumber> close(Phase ending);
+  /// Undoes `close`, within the grace period.
+  Task<> reopen();
+  /// Fills a forming sandbox.
+  Task<> copy_from(std::shared_ptr<Sandbox> parent);
+
+  /// It holds memory, and could give it up now.
+  [[nodiscard]] bool may_sleep() const;
+  /// What it counts for against the memory of all sandboxes.
+  [[nodiscard]] std::uint64_t memory_claim() const;
+
+ private:
+  friend class Steps;
+
+  void save();
+  void note_use();
+  void note_step(const guest::StepResult& result);
+  void note_unsaved();
+  [[nodiscard]] Situation situation() const;
+  Task<> refresh_view(Deadline deadline);
+
+  Task<bool> reconnect();
+  Task<bool> reattach();
+  Task<bool> reattach_or_abandon();
+  Task<> thaw();
+  Task<> power_up();
+  Task<> remount_runs();
+  Task<bool> try_checkpoint();
+  guest::Notices go_cold(std::string cause);
+
+  Task<> check_vitals();
+  Task<> perform(Duty duty);
+  Task<> take_snapshot(Urgency urgency);
+  void mark_closed(Phase ending);
+  Task<> purge();
+  fs::path discard_contents();
+  fs::path abandon_fork();
+  Task<> copy_contents(Sandbox& parent);
+
+  Host& host_;
+  SandboxRecord record_;
+  Folders folders_;
+  Machine machine_;
+  Snapshots snapshots_;
+  DiskWatch disk_;
+  Steps steps_;
+  Turnstile power_turns_;
+  std::map<std::string, Pending<Json>> errands_;
+
+  std::size_t uses_ = 0;
+  Timestamp use_saved_at_;
+  std::optional<Timestamp> first_unsaved_at_;
+  Timestamp last_unsaved_at_;
+  Timestamp snapshot_rest_until_;
+  guest::Vitals usage_;
+  /// The reading against which the next shows whether a job is at work.
+  std::optional<guest::Vitals> activity_;
+  Timestamp activity_at_;
+  std::optional<guest::Inventory> inventory_;
+  bool checking_vitals_ = false;
+  bool measuring_disk_ = false;
+  bool on_duty_ = false;
+};
+
+}  // namespace sandkeep::sandbox

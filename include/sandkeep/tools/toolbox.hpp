@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sandkeep/mcp/session.hpp"
+#include "sandkeep/tools/call.hpp"
+
+namespace sandkeep::tools {
+
+Tool run_script_tool();
+Tool bash_tool();
+Tool read_file_tool();
+Tool write_file_tool();
+Tool clone_repo_tool();
+Tool mount_run_tool();
+Tool interrupt_tool();
+Tool status_tool();
+Tool new_sandbox_tool();
+Tool end_sandbox_tool();
+
+/// What the server tells clients of itself. Needs no daemon.
+mcp::Catalog catalog(const config::Config& config);
+
+/// Runs a tool. Every failure becomes a result that the model can act on.
+Task<mcp::ToolResult> call_tool(sandbox::Registry& registry, std::string account, std::string name,
+                                Json arguments, std::shared_ptr<rpc::Exchange> exchange);
+
+}  // namespace sandkeep::tools

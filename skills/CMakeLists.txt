@@ -1,0 +1,1 @@
+sandkeep_support_files(skills *.md)

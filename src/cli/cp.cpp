@@ -1,0 +1,128 @@
+#include <fcntl.h>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/cli/commands.hpp"
+#include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/transfer.hpp"
+
+namespace sandkeep::cli {
+namespace {
+
+constexpr int max_folder_depth = 256;
+
+struct Place {
+  /// Empty for the host.
+  std::string id;
+  fs::path path;
+};
+
+/// As with scp, a colon before any slash names the other side.
+Place parse_place(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos || colon == 0 || text.find('/') < colon) return {"", text};
+  return {text.substr(0, colon), guest::layout::resolve(text.substr(colon + 1))};
+}
+
+fs::path last_name(const fs::path& path) {
+  return (path / "").lexically_normal().parent_path().filename();
+}
+
+void warn_of_skipped(const Frame& listing, const fs::path& folder) {
+  if (const std::size_t skipped = listing.body.at("skipped")) {
+    fmt::print(stderr, "Left out of {}: {}.\n", folder.native(),
+               count_of(skipped, "link or special file"));
+  }
+}
+
+Frame fetch_piece(Context& context, const Place& source, std::uint64_t offset) {
+  return context.ask("fetch",
+                     {{"id", source.id}, {"path", source.path.native()}, {"offset", offset}});
+}
+
+void write_pieces(Context& context, const Place& source, Frame piece, int target) {
+  for (std::uint64_t offset = 0;; piece = fetch_piece(context, source, offset)) {
+    write_all(target, piece.payload, "the copy");
+    offset += piece.payload.size();
+    if (piece.payload.size() < guest::transfer_chunk) return;
+  }
+}
+
+/// A sandbox's listing is untrusted: it yields only plain files and folders, below `target`.
+void copy_out(Context& context, const Place& source, const fs::path& target, int depth) {
+  if (depth > max_folder_depth)
+    fail(ErrorCode::invalid, "folders nest deeper than {}", max_folder_depth);
+  Frame first = fetch_piece(context, source, 0);
+  if (!first.body.at("folder")) {
+    AtomicFile file(target);
+    if (first.body.at("executable"))
+      fs::permissions(path_of(file.fd()), fs::perms::owner_exec, fs::perm_options::add);
+    write_pieces(context, source, std::move(first), file.fd().get());
+    file.commit();
+    return;
+  }
+  fs::create_directories(target);
+  warn_of_skipped(first, source.path);
+  for (const std::string_view name : split(first.payload, '\0')) {
+    if (name.contains('/') || name == "." || name == "..") {
+      fail(ErrorCode::invalid, "the sandbox listed an impossible name in {}", source.path.native());
+    }
+    copy_out(context, {source.id, source.path / name}, target / name, depth + 1);
+  }
+}
+
+void copy_in(Context& context, const fs::path& source, const Place& target) {
+  const Fd file = open_path(source, guest::reading_flags());
+  Frame piece = guest::read_piece(file, 0);
+  if (piece.body.at("folder")) {
+    context.ask("execute",
+                {{"id", target.id}, {"arguments", {"mkdir", "-p", "--", target.path.native()}}});
+    warn_of_skipped(piece, source);
+    for (const std::string_view name : split(piece.payload, '\0')) {
+      copy_in(context, source / name, {target.id, target.path / name});
+    }
+    return;
+  }
+  guest::FilePiece header{
+      .path = target.path, .upload = random_token(16), .executable = piece.body.at("executable")};
+  for (;; piece = guest::read_piece(file, header.offset)) {
+    header.last = piece.payload.size() < guest::transfer_chunk;
+    Json request = header;
+    request["id"] = target.id;
+    header.offset += piece.payload.size();
+    context.ask("write", std::move(request), std::move(piece.payload));
+    if (header.last) return;
+  }
+}
+
+bool is_sandbox_folder(Context& context, const Place& place) {
+  const Json test = {"sh", "-c", R"([ ! -d "$0" ] || echo folder)", place.path.native()};
+  return !context.ask("execute", {{"id", place.id}, {"arguments", test}}).payload.empty();
+}
+
+}  // namespace
+
+void download(Context& context, const std::string& id, const std::string& path, int target) {
+  const Place source{id, path};
+  write_pieces(context, source, fetch_piece(context, source, 0), target);
+}
+
+int cp_command(Context& context) {
+  const Place source = parse_place(context.options.source);
+  Place target = parse_place(context.options.destination);
+  if (source.id.empty() == target.id.empty()) {
+    fail(ErrorCode::invalid, "exactly one of the two must be in a sandbox, as ID:PATH");
+  }
+  const bool into_folder =
+      !target.path.has_filename() ||
+      (target.id.empty() ? fs::is_directory(target.path) : is_sandbox_folder(context, target));
+  if (into_folder) target.path /= last_name(fs::absolute(source.path));
+  if (source.id.empty()) {
+    copy_in(context, source.path, target);
+  } else {
+    copy_out(context, source, target.path, 0);
+  }
+  return 0;
+}
+
+}  // namespace sandkeep::cli

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/installation.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/cli/commands.hpp"
+#include "sandkeep/cli/host_checks.hpp"
+#include "sandkeep/container/identity.hpp"
+#include "sandkeep/sandbox/trial.hpp"
+
+namespace sandkeep::cli {
+namespace {
+
+Finding judge_limits(const std::string& held_by) {
+  if (held_by.starts_with("cgroup")) return {"limits", Verdict::ok, "held by " + held_by};
+  return {
+      "limits", Verdict::warning,
+      "held by a watchdog, since the daemon has no cgroup of its own: memory can briefly pass its "
+      "limit, and CPU limits are whole processors",
+      fmt::format("on cgroup v2: sandkeep stop; systemd-run --user --unit=sandkeep {} daemon",
+                  shell_quote(own_program().native()))};
+}
+
+Finding judge_hibernation(const config::Config& config, const std::string& checkpoint_problem) {
+  const std::string without = "snapshot, or frozen where that would lose something";
+  if (!config.exact_hibernation)
+    return {"hibernation", Verdict::ok, without + " (exact_hibernation is off)"};
+  if (container::is_rootless())
+    return {"hibernation", Verdict::ok, without + " (exact needs a root daemon)"};
+  if (checkpoint_problem.empty())
+    return {"hibernation", Verdict::ok, "exact: a trial was dumped and restored"};
+  return {"hibernation", Verdict::warning, without + "; exact fails: " + checkpoint_problem,
+          "scripts/run, as root, fetches a CRIU that works"};
+}
+
+/// Has the daemon start a real sandbox, which shows what no check of settings can.
+std::vector<Finding> try_a_sandbox(Context& context) {
+  sandbox::Trial trial;
+  try {
+    trial = context.ask("trial", Json::object()).body;
+  } catch (const Error& error) {
+    trial.isolation_problem = error.what();
+  }
+  if (!trial.isolation_problem.empty()) {
+    return {{"sandbox", Verdict::problem, trial.isolation_problem,
+             "see daemon.log in the state folder; after mending the host, `sandkeep stop`"}};
+  }
+  return {{"sandbox", Verdict::ok, "a trial sandbox ran a command"},
+          judge_limits(trial.limits_held_by),
+          judge_hibernation(*context.config.current(), trial.checkpoint_problem)};
+}
+
+}  // namespace
+
+int doctor_command(Context& context) {
+  std::vector<Finding> findings = check_host(*context.config.current());
+  const auto usable = [&] {
+    return std::ranges::count(findings, Verdict::problem, &Finding::verdict) == 0;
+  };
+  if (usable()) std::ranges::move(try_a_sandbox(context), std::back_inserter(findings));
+
+  std::string text;
+  for (const Finding& finding : findings) {
+    append_line(text, fmt::format("{:<8}{:<17}{}", Json(finding.verdict).get<std::string>(),
+                                  finding.subject, finding.detail));
+    if (!finding.remedy.empty())
+      append_line(text, fmt::format("{:<25}to mend: {}", "", finding.remedy));
+  }
+  context.print({{"ok", usable()}, {"findings", findings}}, text);
+  return usable() ? 0 : 1;
+}
+
+}  // namespace sandkeep::cli

@@ -1,0 +1,83 @@
+#include <csignal>
+
+#include <boost/asio/signal_set.hpp>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/cli/commands.hpp"
+#include "sandkeep/tools/reply.hpp"
+
+namespace sandkeep::cli {
+namespace {
+
+std::string read_script(const Options& options) {
+  if (!options.code.empty()) return options.code;
+  const bool piped = options.file.empty() || options.file == "-";
+  std::string code = piped ? read_all(STDIN_FILENO, 16 * mib) : read_file(options.file);
+  if (code.starts_with(utf8_mark)) code.erase(0, utf8_mark.size());
+  if (const std::size_t valid = valid_utf8_length(code); valid < code.size()) {
+    fail(ErrorCode::invalid, "the script is not UTF-8 at line {}", line_at(code, valid));
+  }
+  return code;
+}
+
+int exit_code_for(const guest::StepResult& result) {
+  if (result.exit_code >= 0) return result.exit_code;
+  return result.status == guest::Status::ok ? 0 : 1;
+}
+
+}  // namespace
+
+int run_script(Context& context, std::string_view language) {
+  const Options& options = context.options;
+  const std::string code = read_script(options);
+  // The first Ctrl-C interrupts the step; a second leaves without waiting for that.
+  rpc::Observer observer;
+  asio::signal_set interrupts(event_loop(), SIGINT);
+  interrupts.async_wait([&](auto abandoned, int) {
+    if (abandoned) return;
+    interrupts.clear();
+    observer.cancel();
+  });
+  const Json request = {{"id", options.id},
+                        {"language", language},
+                        {"timeout_ms", static_cast<std::int64_t>(options.timeout * 1000)}};
+  const Frame reply = context.ask("run", request, code, &observer);
+  const std::string id = reply.body.at("id");
+  sandbox::StepRecord step{.number = reply.body.at("step"),
+                           .language = Json(language),
+                           .result = reply.body.at("result")};
+
+  if (options.json) {
+    const mcp::ToolResult result = tools::to_result(tools::describe(step), id);
+    Json facts = result.meta.at(tools::result_key);
+    facts["output"] = step.result.output;
+    facts["text"] = result.text;
+    context.print(facts, "");
+    return exit_code_for(step.result);
+  }
+  // Standard output gets exactly what the script printed, so that it can be piped.
+  if (step.result.output_path.empty()) {
+    write_all(STDOUT_FILENO, reply.payload, "standard output");
+  } else {
+    download(context, id, step.result.output_path, STDOUT_FILENO);
+  }
+  std::string remarks = tools::describe(step.result.notices);
+  for (const guest::Figure& figure : step.result.figures) {
+    append_line(remarks, fmt::format("Figure saved as {}:{}", id, figure.path));
+  }
+  if (options.id == "new") append_line(remarks, "Sandbox: " + id);
+  if (step.result.status != guest::Status::ok && step.result.status != guest::Status::error) {
+    append_line(remarks, "Status: " + Json(step.result.status).get<std::string>());
+  }
+  if (!remarks.empty()) fmt::print(stderr, "{}\n", remarks);
+  return exit_code_for(step.result);
+}
+
+int run_command(Context& context) {
+  const Options& options = context.options;
+  if (!options.language.empty()) return run_script(context, options.language);
+  return run_script(context, options.file.ends_with(".sh") ? "bash" : "python");
+}
+
+}  // namespace sandkeep::cli

@@ -1,0 +1,2 @@
+sandkeep_layer(config sandkeep_container sandkeep_egress)
+target_link_libraries(sandkeep_config PRIVATE tomlplusplus::tomlplusplus)

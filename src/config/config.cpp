@@ -1,0 +1,126 @@
+#include "sandkeep/config/config.hpp"
+
+#include <algorithm>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/installation.hpp"
+#include "sandkeep/base/process.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/config/places.hpp"
+#include "sandkeep/config/table_reader.hpp"
+#include "sandkeep/egress/host_pattern.hpp"
+
+namespace sandkeep::config {
+namespace {
+
+Audience read_audience(TableReader& table) {
+  Audience audience{{local_account()}};
+  table.read("accounts", audience.accounts);
+  return audience;
+}
+
+SecretSource read_secret(TableReader& table, const std::string& key) {
+  SecretSource source;
+  table.read_table(key, [&](TableReader& place) {
+    place.read("env", source.variable);
+    place.read("file", source.file);
+  });
+  if (source.variable.empty() == source.file.empty()) {
+    table.refuse(key, R"(must be { env = "VARIABLE" } or { file = "PATH" })");
+  }
+  return source;
+}
+
+RunFolder read_run_folder(TableReader& table) {
+  RunFolder folder{.audience = read_audience(table)};
+  table.read("path", folder.path);
+  if (folder.path.empty()) table.refuse("path", "is missing");
+  return folder;
+}
+
+void read_git(TableReader& table, Git& git) {
+  table.read("hosts", git.hosts);
+  table.verify("hosts", [&] { egress::parse_host_patterns(git.hosts); });
+  table.read("ca_file", git.ca_file);
+  table.read_named("credentials", [&](const std::string& host, TableReader& login) {
+    login.verify("host", [&] { egress::HostPattern::parse(host); });
+    git.credentials.push_back(
+        {.host = host, .token = read_secret(login, "token"), .audience = read_audience(login)});
+    login.read("username", git.credentials.back().username);
+  });
+}
+
+container::Resources read_profile(TableReader& table, container::Resources profile) {
+  table.read_size("memory_limit", profile.memory_limit);
+  table.read_size("memory_reservation", profile.memory_reservation);
+  table.read("cpu_limit", profile.cpu_limit);
+  table.read("cpu_reservation", profile.cpu_reservation);
+  table.read_count("pids_limit", profile.pids_limit);
+  table.read_size("disk_limit", profile.disk_limit);
+
+  if (profile.memory_limit < 64 * mib) table.refuse("memory_limit", "must be at least 64MiB");
+  if (profile.memory_limit < profile.memory_reservation) {
+    table.refuse("memory_limit", "is below memory_reservation");
+  }
+  if (profile.cpu_limit > 0 && profile.cpu_limit < profile.cpu_reservation) {
+    table.refuse("cpu_limit", "is below cpu_reservation");
+  }
+  if (profile.cpu_limit > 0 && profile.cpu_limit < 0.01) {
+    table.refuse("cpu_limit", "must be at least 0.01, or 0 for no limit");
+  }
+  if (profile.pids_limit < 16 || profile.pids_limit > 1'000'000) {
+    table.refuse("pids_limit", "must be from 16 to 1000000");
+  }
+  if (profile.disk_limit < mib) table.refuse("disk_limit", "must be at least 1MiB");
+  return profile;
+}
+
+}  // namespace
+
+bool Audience::includes(const std::string& account) const {
+  return std::ranges::any_of(
+      accounts, [&](const std::string& name) { return name == account || name == "*"; });
+}
+
+std::string SecretSource::read() const {
+  if (!file.empty()) return std::string(trim(read_file(file)));
+  std::string value = environment_variable(variable);
+  if (value.empty()) {
+    fail(ErrorCode::not_found, "the variable {} is not set in the daemon's environment", variable);
+  }
+  return value;
+}
+
+Config parse_config(std::string_view text, const fs::path& origin) {
+  const std::uint64_t memory = container::host_memory();
+  container::Resources standard;
+  standard.memory_limit = std::min(standard.memory_limit, memory / 4 * 3);
+  Config config{.state_dir = default_state_dir(),
+                .images_dir = default_images_dir(),
+                .total_memory = memory / 5 * 4,
+                .profiles = {{default_profile, standard}}};
+
+  TableReader::read_document(text, origin, [&](TableReader& top) {
+    top.read("state_dir", config.state_dir);
+    top.read("images_dir", config.images_dir);
+    top.read("hibernate_after", config.hibernate_after);
+    top.read("snapshot_after", config.snapshot_after);
+    top.read("retention", config.retention);
+    top.read("grace", config.grace);
+    top.read("inline_wait", config.inline_wait);
+    top.read("max_step_time", config.max_step_time);
+    top.read("exact_hibernation", config.exact_hibernation);
+    top.read_count("max_sandboxes", config.max_sandboxes);
+    top.read_size("total_memory", config.total_memory);
+    if (config.total_memory < 128 * mib) top.refuse("total_memory", "must be at least 128MiB");
+    top.read_size("disk_reserve", config.disk_reserve);
+    top.read_each("runs", [&](TableReader& run) { config.runs.push_back(read_run_folder(run)); });
+    top.read_table("git", [&](TableReader& git) { read_git(git, config.git); });
+    top.read_named("profiles", [&](const std::string& name, TableReader& profile) {
+      config.profiles[name] = read_profile(profile, standard);
+    });
+  });
+  return config;
+}
+
+}  // namespace sandkeep::config

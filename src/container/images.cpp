@@ -1,0 +1,55 @@
+#include "sandkeep/container/images.hpp"
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/installation.hpp"
+#include "sandkeep/base/process.hpp"
+#include "sandkeep/base/text.hpp"
+
+namespace sandkeep::container {
+
+std::optional<std::string> Images::find(const std::string& name) const {
+  std::error_code absent;
+  const fs::path build = fs::read_symlink(folder_ / name, absent);
+  if (absent || !fs::exists(folder_ / build / "rootfs")) return std::nullopt;
+  return build;
+}
+
+std::string Images::require(const std::string& name) const {
+  const std::optional<std::string> build = find(name);
+  if (!build) {
+    fail(ErrorCode::not_found,
+         "There is no {} image in {}. The user must run `sandkeep image build`.", name,
+         folder_.native());
+  }
+  return *build;
+}
+
+fs::path Images::root_of(const std::string& build) const {
+  fs::path root = folder_ / build / "rootfs";
+  if (!fs::exists(root)) {
+    fail(ErrorCode::not_found, "this sandbox's image is missing from {}", root.native());
+  }
+  return root;
+}
+
+std::string Images::build_default() const {
+  std::string build = fmt::format("{}-{}", default_image, random_token(8));
+  fs::create_directories(folder_ / build);
+  // An image has set-user-ID programs, which must stay out of other users' reach as they age.
+  fs::permissions(folder_ / build, fs::perms::owner_all);
+  const int exit_code = wait_for_exit(
+      spawn({.arguments = {support_folder() / "build-image", folder_ / build / "rootfs"},
+             .descriptors = {{1, STDERR_FILENO}, {2, STDERR_FILENO}},
+             .own_session = false}));
+  if (exit_code != 0) {
+    ::rmdir((folder_ / build).c_str());
+    fail(ErrorCode::failed, "the image could not be built; the reason is above");
+  }
+  flush_file_system(folder_);
+  const fs::path link = folder_ / (build + ".link");
+  fs::create_directory_symlink(build, link);
+  fs::rename(link, folder_ / default_image);
+  return build;
+}
+
+}  // namespace sandkeep::container

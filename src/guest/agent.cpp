@@ -1,0 +1,210 @@
+#include "sandkeep/guest/agent.hpp"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/rpc.hpp"
+#include "sandkeep/base/sockets.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/file_reader.hpp"
+#include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/step_queue.hpp"
+#include "sandkeep/guest/terminal.hpp"
+#include "sandkeep/guest/transfer.hpp"
+#include "sandkeep/guest/vitals.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+fs::path requested_path(const Frame& request) {
+  const std::string path = request.body.at("path");
+  if (path.contains('\0')) fail(ErrorCode::invalid, "a path cannot hold a NUL");
+  return layout::resolve(path);
+}
+
+/// Everything that the daemon can ask, a method each.
+class Agent {
+ public:
+  explicit Agent(const Greeting& greeting)
+      : launcher_(greeting.limits),
+        interpreter_(launcher_, greeting),
+        shell_(launcher_),
+        guard_(greeting.limits, interpreter_),
+        steps_(interpreter_, shell_, guard_, launcher_) {}
+
+  Task<Frame> handle(std::string_view operation, Frame request) {
+    static const std::map<std::string_view, Task<Frame> (Agent::*)(Frame)> operations{
+        {"run", &Agent::run_step},        {"collect", &Agent::collect},
+        {"peek", &Agent::peek},           {"cancel", &Agent::cancel},
+        {"halt", &Agent::halt},           {"read", &Agent::read},
+        {"fetch", &Agent::fetch},         {"write", &Agent::write},
+        {"execute", &Agent::execute},     {"vitals", &Agent::vitals},
+        {"inspect", &Agent::inspect},     {"save", &Agent::save},
+        {"committed", &Agent::committed}, {"end_standby", &Agent::end_standby},
+        {"freeze", &Agent::freeze},       {"thaw", &Agent::thaw},
+        {"terminal", &Agent::terminal}};
+    const auto found = operations.find(operation);
+    if (found == operations.end()) {
+      fail(ErrorCode::invalid,
+           "this sandbox runs an older sandkeep that cannot {}; `sandkeep stop` renews it",
+           operation);
+    }
+    return (this->*found->second)(std::move(request));
+  }
+
+ private:
+  Task<Frame> run_step(Frame request) {
+    const StepRequest step = request.body;
+    steps_.submit(step, std::move(request.payload));
+    return steps_.collect(step.number);
+  }
+
+  Task<Frame> collect(Frame request) { co_return co_await steps_.collect(request.body.at("step")); }
+
+  Task<Frame> peek(Frame request) { co_return Frame{steps_.peek(request.body.at("step"))}; }
+
+  Task<Frame> cancel(Frame request) {
+    for (const StepNumber step : request.body.at("steps")) steps_.cancel(step);
+    co_return Frame{};
+  }
+
+  Task<Frame> halt(Frame request) {
+    const std::string why = request.body.at("why");
+    steps_.halt(why);
+    co_await guard_.end_writing_jobs(why);
+    co_return Frame{};
+  }
+
+  Task<Frame> read(Frame request) {
+    co_return co_await off_loop([&] {
+      return read_page(launcher_, requested_path(request), request.body.at("offset"),
+                       request.body.at("limit"));
+    });
+  }
+
+  Task<Frame> fetch(Frame request) {
+    co_return co_await off_loop([&] {
+      return read_piece(open_path(requested_path(request), reading_flags()),
+                        request.body.at("offset"));
+    });
+  }
+
+  Task<Frame> write(Frame request) {
+    const fs::path path = requested_path(request);
+    const std::uint64_t size =
+        co_await files_.write(path, request.body, std::move(request.payload));
+    co_return Frame{{{"path", path.native()}, {"bytes", size}}};
+  }
+
+  /// Runs a program beside the steps, not behind them.
+  Task<Frame> execute(Frame request) {
+    const Command command{.arguments = request.body.at("arguments"), .directory = "/"};
+    co_return Frame{.payload = co_await off_loop([&] {
+                      return run_checked(launcher_.shepherded(command), std::chrono::hours(1));
+                    })};
+  }
+
+  Vitals current_vitals() {
+    std::erase_if(terminals_, [](const auto& entry) { return entry.second->abandoned(); });
+    Vitals vitals = measure_vitals(interpreter_, guard_);
+    vitals.terminals = terminals_.size();
+    return vitals;
+  }
+
+  Task<Frame> vitals(Frame /*request*/) { co_return Frame{current_vitals()}; }
+
+  Task<Frame> inspect(Frame /*request*/) {
+    Frame reply{{{"packages", added_packages()}, {"vitals", current_vitals()}}};
+    if (const auto inventory = co_await interpreter_.inventory())
+      reply.body["inventory"] = *inventory;
+    co_return reply;
+  }
+
+  Task<Frame> save(Frame request) {
+    const Saver saver = request.body.at("in_background") ? Saver::standby : Saver::kernel;
+    Frame reply;
+    if (const auto report = co_await interpreter_.save(request.body.at("path"), saver)) {
+      reply.body["report"] = *report;
+    }
+    co_return reply;
+  }
+
+  Task<Frame> committed(Frame request) {
+    interpreter_.fall_back_on(request.body);
+    co_return Frame{};
+  }
+
+  Task<Frame> end_standby(Frame /*request*/) {
+    co_await interpreter_.end_standby();
+    co_return Frame{};
+  }
+
+  /// By signal, which unlike the cgroup freezer also works for an ordinary user. What the user had
+  /// stopped stays stopped after a thaw.
+  Task<Frame> freeze(Frame /*request*/) {
+    const std::vector<pid_t> stopped = co_await stop_processes(
+        [](const ProcessTable&, const ProcessInfo& process) { return process.state != 'T'; });
+    frozen_.insert(frozen_.end(), stopped.begin(), stopped.end());
+    co_return Frame{};
+  }
+
+  Task<Frame> thaw(Frame /*request*/) {
+    for (const pid_t process : std::exchange(frozen_, {})) ::kill(process, SIGCONT);
+    co_return Frame{};
+  }
+
+  Task<Frame> terminal(Frame request) {
+    const Json& body = request.body;
+    const std::string action = body.at("action");
+    const std::string name = body.at("terminal");
+    if (action == "open") {
+      Command shell = shell_.command({"-c", R"(TERM=$0 exec bash -i)", body.at("type")});
+      terminals_[name] = std::make_shared<Terminal>(launcher_, std::move(shell), body.at("rows"),
+                                                    body.at("columns"));
+    }
+    if (!terminals_.contains(name)) fail(ErrorCode::not_found, "the terminal has closed");
+    const std::shared_ptr<Terminal> terminal = terminals_.at(name);
+    Frame reply;
+    if (action == "resize") terminal->resize(body.at("rows"), body.at("columns"));
+    if (action == "write") co_await terminal->write(std::move(request.payload));
+    if (action == "read") reply = co_await terminal->read();
+    if (reply.body.contains("exit_code")) terminals_.erase(name);
+    co_return reply;
+  }
+
+  Launcher launcher_;
+  Interpreter interpreter_;
+  Shell shell_;
+  LimitGuard guard_;
+  StepQueue steps_;
+  FileWriter files_;
+  std::map<std::string, std::shared_ptr<Terminal>> terminals_;
+  std::vector<pid_t> frozen_;
+};
+
+}  // namespace
+
+void run_agent() {
+  // Steps run as the same user. This keeps them out of the agent's memory and descriptors.
+  ::prctl(PR_SET_DUMPABLE, 0);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  std::optional<Agent> agent;
+  const rpc::Handler handler = [&](std::string operation, Frame request,
+                                   std::shared_ptr<rpc::Exchange>) -> Task<Frame> {
+    if (operation != "hello")
+      co_return co_await agent.value().handle(operation, std::move(request));
+    if (!agent) agent.emplace(request.body.get<Greeting>());
+    co_return Frame{{{"version", protocol_version}}};
+  };
+  run_until_done(rpc::accept_each(listen_on(agent_address), [&](Fd socket) {
+    // Only a process outside the sandbox has no ID in it.
+    if (peer_of(socket).pid != 0) return;
+    const FrameLimits limits{.body = 16 * mib, .payload = 64 * mib};
+    start(rpc::serve(std::make_shared<FrameStream>(std::move(socket), limits), handler));
+  }));
+}
+
+}  // namespace sandkeep::guest

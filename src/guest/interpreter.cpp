@@ -1,0 +1,188 @@
+#include "sandkeep/guest/interpreter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+/// How long native code gets to notice an interrupt before its kernel is killed.
+constexpr Duration interrupt_grace{2000};
+
+std::string describe_death(std::optional<int> exit_code) {
+  if (!exit_code) return "Python died.";
+  if (*exit_code <= 128) return fmt::format("Python exited with code {}.", *exit_code);
+  return fmt::format("Python died of a signal ({}).", ::strsignal(*exit_code - 128));
+}
+
+Task<Json> ask_for_inventory(std::shared_ptr<KernelProcess> process) {
+  co_return co_await process->ask({{"op", "variables"}});
+}
+
+}  // namespace
+
+Interpreter::Interpreter(Launcher& launcher, const Greeting& greeting)
+    : launcher_(launcher),
+      hash_seed_(greeting.hash_seed),
+      step_(greeting.snapshot.step),
+      names_(greeting.names),
+      fallback_(greeting.snapshot) {}
+
+Task<> Interpreter::run(Step& step) {
+  // Loading can take minutes, and goes on for the next step if this one is stopped meanwhile.
+  if (!preparation_ || preparation_->done()) preparation_.emplace(prepare());
+  const Pending<bool> preparation = *preparation_;
+  while (!step.stop_reason && !co_await preparation.wait(deadline_in(Duration(50)))) {
+  }
+  if (!step.stop_reason && preparation.value()) co_await execute(step);
+
+  step.result.notices.add(std::exchange(notices_, {}));
+  step.result.variables_step = step_;
+  step.result.rolled_back = std::exchange(rolled_back_, false);
+  step.result.names_changed = std::exchange(names_changed_, false);
+  if (step.result.names_changed) step.result.names = names_;
+}
+
+Task<> Interpreter::execute(Step& step) {
+  const Process kernel = kernel_;
+  claim_processes(step);
+  Json reply;
+  try {
+    reply = co_await kernel->ask({{"op", "run"},
+                                  {"step", step.request.number},
+                                  {"code", step.code},
+                                  {"figures", layout::figures}},
+                                 step.output.value().take_writer());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::disconnected) throw;
+  }
+  step.interrupt = nullptr;
+
+  if (reply.is_null()) {
+    const std::optional<int> exit_code = co_await kernel->end();
+    // The step's processes go first: they may be what holds the memory.
+    co_await kill_processes(std::exchange(step.owns, nullptr));
+    step.result.status = Status::crashed;
+    notices_.notes.push_back(step.stop_reason ? "The step ignored the interrupt, so it was killed."
+                                              : describe_death(exit_code));
+    const Pending<bool> recovery = preparation_.emplace(prepare());
+    co_await recovery.wait();
+    recovery.value();
+    co_return;
+  }
+
+  step.result.status = reply.at("outcome");
+  for (const Json& path : reply.at("figures")) step.result.figures.push_back({.path = path});
+  step_ = step.request.number;
+  if (reply.contains("names")) {
+    names_ = reply["names"];
+    names_changed_ = true;
+  }
+  if (step.stop_reason) co_await kill_processes(std::exchange(step.owns, nullptr));
+  // The next standby is forked while the result travels.
+  preparation_.emplace(prepare());
+}
+
+void Interpreter::claim_processes(Step& step) {
+  // A process is the step's if it and its forebears, up to the kernel or the agent, are new.
+  step.owns = [epoch = ProcessEpoch(), kernel = kernel_->pid()](const ProcessTable& table,
+                                                                const ProcessInfo& process) {
+    const ProcessInfo* next = &process;
+    for (std::size_t hops = table.size(); hops > 0; --hops) {
+      if (!epoch.precedes(*next) || next->is_helper || next->pid == kernel) return false;
+      if (next->parent == kernel || !table.contains(next->parent)) return true;
+      next = &table.at(next->parent);
+    }
+    return false;
+  };
+  step.interrupt = [kernel = kernel_](Duration since_asked) {
+    if (since_asked >= interrupt_grace) kernel->signal(SIGKILL);
+    kernel->signal(SIGINT);
+    // system() ignores SIGINT while it waits.
+    kernel->signal(SIGRTMIN + 1);
+  };
+}
+
+Task<std::optional<Inventory>> Interpreter::inventory() {
+  constexpr Duration patience{600};
+  for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {
+    if (!process || process->busy() || !process->alive()) continue;
+    const Pending<Json> answer(ask_for_inventory(process));
+    if (co_await answer.wait(deadline_in(patience))) co_return answer.value().get<Inventory>();
+    break;
+  }
+  co_return std::nullopt;
+}
+
+Task<std::optional<SnapshotReport>> Interpreter::save(std::string path, Saver preferred) {
+  if (preparation_) co_await preparation_->wait();
+  const bool kernel_lives = kernel_ && kernel_->alive();
+  const bool by_standby = standby_ && standby_->alive() && standby_step_ == step_ &&
+                          (preferred == Saver::standby || !kernel_lives || kernel_->busy());
+  if (!by_standby && !kernel_lives) co_return std::nullopt;
+  if (!by_standby && kernel_->busy()) fail(ErrorCode::unavailable, "a step is running");
+
+  const Process saver = by_standby ? standby_ : kernel_;
+  const StepNumber step = step_;
+  if (by_standby) saver_ = saver;
+  const Json reply = co_await saver->ask({{"op", "save"}, {"path", path}});
+  SnapshotReport report = reply;
+  report.step = step;
+  report.inventory = reply;
+  report.mapped = mapped_;
+  co_return report;
+}
+
+void Interpreter::fall_back_on(const SnapshotPlace& snapshot) {
+  if (snapshot.step < fallback_.step) return;
+  fallback_ = snapshot;
+  remove_old_rescues();
+}
+
+Task<> Interpreter::release_pinned_memory() {
+  if (const Process saver = saver_.lock(); saver && saver != standby_ && saver != kernel_) {
+    co_await saver->end();
+    co_return;
+  }
+  if (!standby_ || !kernel_) co_return;
+  // Left running, the kernel would reach the limit before the save was done.
+  const Process kernel = kernel_;
+  kernel->signal(SIGSTOP);
+  const std::optional<std::string> failure = co_await failure_of(retire_standby());
+  kernel->signal(SIGCONT);
+  if (failure) fail(ErrorCode::failed, "{}", *failure);
+}
+
+std::uint64_t Interpreter::pinned_memory() const {
+  std::uint64_t kilobytes = 0;
+  for (const Process& process : std::set{standby_, saver_.lock()}) {
+    if (!process || process == kernel_ || !kernel_ || !kernel_->alive()) continue;
+    kilobytes += field_of(process_file(process->pid(), "smaps_rollup"), "Private_Dirty:");
+  }
+  return kilobytes * kib;
+}
+
+Task<> Interpreter::end_standby() {
+  if (preparation_) co_await preparation_->wait();
+  if (!kernel_ || !kernel_->alive()) co_return;
+  if (const Process standby = std::exchange(standby_, nullptr)) co_await standby->end();
+}
+
+bool Interpreter::is_kernel(pid_t process) const {
+  return kernel_ && kernel_->pid() == process;
+}
+
+bool Interpreter::serves_standby(const ProcessTable& table, const ProcessInfo& process) const {
+  return std::ranges::any_of(std::array{standby_, saver_.lock()}, [&](const Process& standby) {
+    return standby && standby != kernel_ && in_family(table, process, standby->pid());
+  });
+}
+
+}  // namespace sandkeep::guest

@@ -1,0 +1,154 @@
+#include "sandkeep/guest/limit_guard.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+std::string cgroup_file(const char* version_2, const char* version_1) {
+  static const bool unified = fs::exists("/sys/fs/cgroup/cgroup.controllers");
+  return try_read_file(fs::path("/sys/fs/cgroup") / (unified ? version_2 : version_1)).value_or("");
+}
+
+/// Counts shared pages once, which takes about 10 ms for each GiB.
+std::uint64_t proportional_memory(const ProcessTable& table) {
+  std::uint64_t kilobytes = 0;
+  for (const auto& [pid, process] : table) {
+    const std::string sizes = process_file(pid, "smaps_rollup");
+    kilobytes += field_of(sizes, "Pss_Anon:") + field_of(sizes, "Pss_Shmem:");
+  }
+  return kilobytes * kib;
+}
+
+std::uint64_t resident_memory(const ProcessTable& table) {
+  std::uint64_t bytes = 0;
+  for (const auto& [pid, process] : table) bytes += process.resident_bytes;
+  return bytes;
+}
+
+std::uint64_t bytes_written(pid_t process) {
+  return field_of(process_file(process, "io"), "write_bytes:");
+}
+
+}  // namespace
+
+LimitGuard::LimitGuard(const Limits& limits, Interpreter& interpreter)
+    : limits_(limits), interpreter_(interpreter) {
+  start(watch_memory());
+  start(watch_processes());
+}
+
+void LimitGuard::set_busy(bool busy) {
+  busy_ = busy;
+  if (busy) became_busy_.notify_all();
+}
+
+std::uint64_t LimitGuard::memory_in_use() const {
+  if (!limits_.in_cgroup) return proportional_memory(scan_processes());
+  const std::string sizes = cgroup_file("memory.stat", "memory/memory.stat");
+  return field_of(sizes, "anon") + field_of(sizes, "rss") + field_of(sizes, "shmem");
+}
+
+std::uint64_t LimitGuard::estimate_memory(const ProcessTable& table) const {
+  if (limits_.in_cgroup) return memory_in_use();
+  std::uint64_t kilobytes = 0;
+  for (const auto& [pid, process] : table) {
+    if (interpreter_.serves_standby(table, process)) continue;
+    kilobytes += field_of(process_file(pid, "status"), "RssAnon:");
+  }
+  return kilobytes * kib;
+}
+
+std::uint64_t LimitGuard::memory_kills() const {
+  if (!limits_.in_cgroup) return own_kills_;
+  return field_of(cgroup_file("memory.events", "memory/memory.oom_control"), "oom_kill");
+}
+
+Task<> LimitGuard::watch_memory() {
+  // Looking again before the fastest writer could have filled the room that is left.
+  constexpr std::uint64_t fastest_growth_per_ms = 8 * mib;
+  constexpr Duration at_rest{250};
+  const std::uint64_t high_water = limits_.memory - std::min(limits_.memory / 8, 2 * gib);
+  for (;;) {
+    std::uint64_t in_use = limits_.in_cgroup ? high_water : resident_memory(scan_processes());
+    const Deadline began = Deadline::clock::now();
+    if (in_use >= high_water) in_use = memory_in_use();
+    const auto cost = std::chrono::ceil<Duration>(Deadline::clock::now() - began);
+    if (in_use >= high_water) co_await relieve_memory(in_use);
+    const std::uint64_t room = high_water - std::min(in_use, high_water);
+    co_await sleep_for(std::max(Duration(room / fastest_growth_per_ms), 3 * cost));
+    co_await became_busy_.wait([&] { return busy_; }, deadline_in(std::max(at_rest, 30 * cost)));
+  }
+}
+
+Task<> LimitGuard::relieve_memory(std::uint64_t in_use) {
+  // A standby that pins little is worth more alive: it can keep what no snapshot can.
+  const std::uint64_t worth_releasing = std::max(std::min(limits_.memory / 32, gib / 2), 24 * mib);
+  if (Deadline::clock::now() >= release_again_at_ &&
+      interpreter_.pinned_memory() > worth_releasing) {
+    if (!co_await failure_of(interpreter_.release_pinned_memory())) co_return;
+    release_again_at_ = deadline_in(std::chrono::seconds(30));
+  }
+  if (!limits_.in_cgroup && in_use > limits_.memory) {
+    kill_greediest();
+    co_await sleep_for(Duration(50));
+  }
+}
+
+/// Chooses as Linux would.
+void LimitGuard::kill_greediest() {
+  std::pair<std::uint64_t, pid_t> worst;
+  for (const auto& [pid, process] : scan_processes()) {
+    if (process.is_helper) continue;
+    const std::uint64_t bias = leading_number(process_file(pid, "oom_score_adj"));
+    worst = std::max(worst, {process.resident_bytes + bias * (limits_.memory / 1000), pid});
+  }
+  if (worst.second != 0 && ::kill(worst.second, SIGKILL) == 0) ++own_kills_;
+}
+
+/// A runaway job that holds every process slot would leave no way to run the step that ends it.
+Task<> LimitGuard::watch_processes() {
+  for (;;) {
+    co_await sleep_for(Duration(500));
+    std::map<pid_t, std::uint64_t> sessions;
+    std::uint64_t threads = 0;
+    for (const auto& [pid, process] : scan_processes()) {
+      ++sessions[process.session];
+      threads += process.threads;
+    }
+    if (threads < limits_.processes - limits_.processes / 10) continue;
+    for (const auto [session, processes] : sessions) {
+      if (processes <= limits_.processes / 2) continue;
+      notices_.notes.push_back(fmt::format(
+          "A job was killed because it reached the limit of {} processes.", limits_.processes));
+      co_await end_session(session);
+    }
+  }
+}
+
+Task<> LimitGuard::end_session(pid_t session) {
+  co_await kill_processes([&](const ProcessTable& table, const ProcessInfo& process) {
+    return process.session == session && !interpreter_.is_kernel(process.pid) &&
+           !interpreter_.serves_standby(table, process);
+  });
+}
+
+Task<> LimitGuard::end_writing_jobs(std::string why) {
+  std::map<pid_t, std::uint64_t> before;
+  for (const auto& [pid, process] : scan_processes()) before[pid] = bytes_written(pid);
+  co_await sleep_for(Duration(200));
+  const ProcessTable table = scan_processes();
+  for (const auto& [pid, process] : table) {
+    const bool spared = process.is_helper || interpreter_.is_kernel(pid) ||
+                        interpreter_.serves_standby(table, process);
+    if (spared || bytes_written(pid) <= before[pid] || ::kill(pid, 0) != 0) continue;
+    notices_.notes.push_back(fmt::format("The job `{}` was killed. {}", command_line(pid), why));
+    co_await end_session(process.session);
+  }
+}
+
+}  // namespace sandkeep::guest

@@ -1,0 +1,144 @@
+#include "sandkeep/guest/output_capture.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+constexpr std::size_t end_bytes = 3500;
+constexpr std::size_t end_lines = 60;
+
+bool fits_inline(std::string_view text, std::uint64_t newlines) {
+  const std::uint64_t lines = newlines + (text.ends_with('\n') ? 0 : 1);
+  return lines <= max_inline_lines && text.size() <= 4 * max_inline_characters &&
+         count_characters(text) <= max_inline_characters;
+}
+
+std::string_view first_lines(std::string_view text) {
+  text = utf8_prefix(text, end_bytes);
+  std::size_t end = 0;
+  for (std::size_t line = 0; line < end_lines; ++line) {
+    const std::size_t newline = text.find('\n', end);
+    if (newline == std::string_view::npos) return end > end_bytes / 2 ? text.substr(0, end) : text;
+    end = newline + 1;
+  }
+  return text.substr(0, end);
+}
+
+std::string_view last_lines(std::string_view text) {
+  text = utf8_suffix(text, end_bytes);
+  std::size_t start = text.size();
+  for (std::size_t line = 0; line < end_lines; ++line) {
+    const std::size_t newline = start < 2 ? std::string_view::npos : text.rfind('\n', start - 2);
+    if (newline == std::string_view::npos) return start < end_bytes / 2 ? text.substr(start) : text;
+    start = newline + 1;
+  }
+  return text.substr(start);
+}
+
+/// Some apps cannot store a NUL. This byte is never valid UTF-8, so it is shown as U+FFFD.
+void hide_nuls(std::string& text) {
+  std::ranges::replace(text, '\0', '\xff');
+}
+
+}  // namespace
+
+OutputLog::OutputLog(fs::path path, std::uint64_t max_stored)
+    : path_(std::move(path)), max_stored_(max_stored) {}
+
+void OutputLog::append(std::string_view bytes) {
+  bytes_ += bytes.size();
+  newlines_ += std::ranges::count(bytes, '\n');
+  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), 2 * end_bytes));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), 2 * end_bytes));
+  if (spilled_) {
+    store(bytes);
+    return;
+  }
+  head_ += bytes;
+  if (!sealed_ && fits_inline(head_, newlines_)) return;
+  spilled_ = true;
+  store(head_);
+  head_ = std::string(first_lines(head_));
+}
+
+void OutputLog::store(std::string_view bytes) {
+  if (!store_failure_.empty() || stored_ >= max_stored_) return;
+  bytes = bytes.substr(0, max_stored_ - stored_);
+  try {
+    if (!file_) {
+      fs::create_directories(path_.parent_path());
+      file_ = open_path(path_, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK);
+    }
+    write_all(file_.get(), bytes, path_.native());
+    stored_ += bytes.size();
+  } catch (const std::exception& error) {
+    store_failure_ = error.what();
+  }
+}
+
+std::string OutputLog::whereabouts() const {
+  if (stored_ == bytes_) return fmt::format("all of it is in {}", path_.native());
+  return fmt::format("{} has only the first {} ({})", path_.native(), format_size(stored_),
+                     store_failure_.empty() ? "the most that a step may store" : store_failure_);
+}
+
+void OutputLog::describe(StepResult& result) const {
+  result.output = head_;
+  if (spilled_) {
+    const std::uint64_t lines = newlines_ + (tail_.ends_with('\n') ? 0 : 1);
+    append_line(result.output, fmt::format("[… cut: the output is {} bytes in {}; {} …]\n", bytes_,
+                                           count_of(lines, "line"), whereabouts()));
+    result.output += last_lines(tail_);
+    result.output_path = path_;
+  }
+  hide_nuls(result.output);
+}
+
+void OutputLog::seal() {
+  sealed_ = true;
+}
+
+OutputCapture::OutputCapture(StepNumber step) {
+  Pipe pipe = make_pipe();
+  ::fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
+  writer_ = std::move(pipe.writer);
+  source_ = std::make_shared<Source>(
+      std::move(pipe.reader), OutputLog(fmt::format("{}/step-{}.log", layout::step_logs, step)));
+  start(pump(source_));
+}
+
+OutputLog& OutputCapture::log() {
+  source_->drain();
+  return source_->log;
+}
+
+std::size_t OutputCapture::Source::drain() {
+  // As large as a pipe can be made, so that one read takes all that was written before it.
+  static std::array<char, mib> buffer;
+  if (!reader) return 0;
+  const ssize_t count = ::read(reader.get(), buffer.data(), buffer.size());
+  if (count == 0) at_end = true;
+  if (count <= 0) return 0;
+  log.append({buffer.data(), static_cast<std::size_t>(count)});
+  return count;
+}
+
+Task<> OutputCapture::pump(std::shared_ptr<Source> source) {
+  constexpr std::size_t trickle = 16 * kib;
+  while (!source->at_end) {
+    co_await readable(source->reader.get());
+    // Letting lines gather spares the writer a context switch for each.
+    if (source->drain() < trickle && !source->at_end) co_await sleep_for(Duration(1));
+  }
+  source->reader.close();
+}
+
+}  // namespace sandkeep::guest

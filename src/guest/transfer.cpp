@@ -1,0 +1,89 @@
+#include "sandkeep/guest/transfer.hpp"
+
+#include <fcntl.h>
+
+#include "sandkeep/base/error.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+Frame list_for_copy(const Fd& folder) {
+  Frame listing{{{"folder", true}}};
+  std::size_t skipped = 0;
+  for (const std::string& name : list_folder(folder)) {
+    struct stat status{};
+    if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
+      listing.payload += name + '\0';
+    } else {
+      ++skipped;
+    }
+  }
+  listing.body["skipped"] = skipped;
+  return listing;
+}
+
+void make_parents(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) fail_with_errno(error.value(), "make the folder", path.parent_path().native());
+}
+
+/// In place, so that its cost does not grow with the file. A failed append is cut off again.
+std::uint64_t append_to(const fs::path& path, std::string_view bytes) {
+  const Fd file = open_path(path, O_WRONLY | O_APPEND | O_NONBLOCK);
+  const off_t size = stat_of(file).st_size;
+  try {
+    write_all(file.get(), bytes, path.native());
+    check(::fsync(file.get()), "write", path.native());
+  } catch (const Error&) {
+    check(::ftruncate(file.get(), size), "undo a partial write to", path.native());
+    throw;
+  }
+  return size + bytes.size();
+}
+
+}  // namespace
+
+int reading_flags() {
+  return O_RDONLY | O_NONBLOCK | O_NOCTTY;
+}
+
+Frame read_piece(const Fd& file, std::uint64_t offset) {
+  const struct stat status = stat_of(file);
+  if (S_ISDIR(status.st_mode)) return list_for_copy(file);
+  if (!S_ISREG(status.st_mode)) fail(ErrorCode::invalid, "only files and folders can be copied");
+  check(::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET), "read");
+  return {{{"folder", false}, {"executable", (status.st_mode & S_IXUSR) != 0}},
+          read_all(file.get(), transfer_chunk)};
+}
+
+Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::string bytes) {
+  std::erase_if(uploads_, [](const auto& upload) {
+    return upload.second.abandoned_at < Deadline::clock::now();
+  });
+  std::shared_ptr<AtomicFile> file;
+  if (piece.offset > 0) {
+    const auto upload = uploads_.extract(piece.upload);
+    if (!upload) fail(ErrorCode::not_found, "the upload of {} was cut off", path.native());
+    file = upload.mapped().file;
+  }
+  Turnstile::Turn turn;
+  if (piece.append) turn = co_await appends_.enter();
+
+  const std::uint64_t size = co_await off_loop([&] {
+    if (piece.append && fs::is_regular_file(path)) return append_to(path, bytes);
+    if (!file) {
+      make_parents(path);
+      file = std::make_shared<AtomicFile>(path);
+    }
+    file->write(bytes);
+    if (piece.executable) ::fchmod(file->fd().get(), 0755);
+    if (piece.last) file->commit();
+    return piece.offset + bytes.size();
+  });
+  if (!piece.last) uploads_[piece.upload] = {file, deadline_in(std::chrono::minutes(10))};
+  co_return size;
+}
+
+}  // namespace sandkeep::guest

@@ -1,0 +1,43 @@
+#include "sandkeep/guest/vitals.hpp"
+
+#include <glob.h>
+
+#include <algorithm>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+
+namespace sandkeep::guest {
+
+Vitals measure_vitals(const Interpreter& interpreter, const LimitGuard& guard) {
+  constexpr std::size_t max_jobs_named = 10;
+  const ProcessTable table = scan_processes();
+  Vitals vitals{.memory = guard.estimate_memory(table)};
+  for (const auto& [pid, process] : table) {
+    vitals.processes += process.threads;
+    if (interpreter.serves_standby(table, process)) continue;
+    const std::string traffic = process_file(pid, "io");
+    vitals.cpu_ms += process.cpu_ms;
+    vitals.io_bytes += field_of(traffic, "wchar:") + field_of(traffic, "read_bytes:");
+    if (!process.is_helper && !interpreter.is_kernel(pid) && vitals.jobs.size() < max_jobs_named) {
+      vitals.jobs.push_back(command_line(pid));
+    }
+  }
+  return vitals;
+}
+
+std::vector<std::string> added_packages() {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+  ::glob("/usr/local/lib/python3*/*-packages/*.dist-info", 0, nullptr, &found);
+  std::vector<std::string> packages;
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    std::string name = fs::path(path).stem();
+    if (const std::size_t dash = name.find('-'); dash != std::string::npos) {
+      packages.push_back(name.replace(dash, 1, "=="));
+    }
+  }
+  return packages;
+}
+
+}  // namespace sandkeep::guest

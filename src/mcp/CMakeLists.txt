@@ -1,0 +1,1 @@
+sandkeep_layer(mcp sandkeep_base)

@@ -1,0 +1,2 @@
+sandkeep_layer(sandbox sandkeep_config sandkeep_git sandkeep_guest)
+target_link_libraries(sandkeep_sandbox PRIVATE spdlog::spdlog SQLite::SQLite3)

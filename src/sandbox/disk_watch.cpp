@@ -1,0 +1,70 @@
+#include "sandkeep/sandbox/disk_watch.hpp"
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/container/trees.hpp"
+
+namespace sandkeep::sandbox {
+
+DiskWatch::DiskWatch(Host& host, SandboxRecord& record, const Folders& folders, Machine& machine)
+    : host_(host),
+      record_(record),
+      folders_(folders),
+      machine_(machine),
+      free_then_(free_bytes()) {}
+
+std::uint64_t DiskWatch::free_bytes() const {
+  return free_space(folders_.home.parent_path().parent_path());
+}
+
+std::string DiskWatch::shortage(std::uint64_t more) const {
+  const Details& details = record_.details;
+  if (details.disk_used + more > details.resources.disk_limit) {
+    return fmt::format("The sandbox's disk limit is {}, and its files take {}. Delete some.",
+                       format_size(details.resources.disk_limit), format_size(details.disk_used));
+  }
+  if (const std::uint64_t free = free_bytes(); free < host_.config.current()->disk_reserve + more) {
+    return fmt::format("The host's disk is nearly full ({} free). Delete some files.",
+                       format_size(free));
+  }
+  return {};
+}
+
+bool DiskWatch::due() const {
+  if (!stale_) return false;
+  // Whatever the whole disk has lost since is the most that this sandbox can have gained.
+  const std::uint64_t gained = free_then_ - std::min(free_then_, free_bytes());
+  const bool at_risk = gained > 0 && !shortage(gained).empty();
+  const Deadline::duration pause =
+      at_risk ? cost_ : std::max<Deadline::duration>(std::chrono::seconds(2), 50 * cost_);
+  return Deadline::clock::now() >= measured_at_ + pause;
+}
+
+Task<> DiskWatch::measure() {
+  constexpr std::uint64_t bookkeeping = 256 * kib;
+  const Deadline began = Deadline::clock::now();
+  stale_ = false;
+  free_then_ = free_bytes();
+  const std::uint64_t used =
+      co_await off_loop([&] { return container::disk_usage({folders_.upper, folders_.outputs}); });
+  measured_at_ = Deadline::clock::now();
+  cost_ = measured_at_ - began;
+
+  // Only growth is stopped, so that the step that deletes can run.
+  const bool grew = used > std::exchange(record_.details.disk_used, used) + bookkeeping;
+  if (const std::string why = shortage(0); grew && !why.empty() && machine_.connected()) {
+    co_await machine_.ask("halt", {{{"why", why}}}, deadline_in(std::chrono::seconds(30)));
+  }
+}
+
+void DiskWatch::reserve(std::uint64_t bytes) {
+  if (const std::string why = shortage(bytes); !why.empty()) {
+    fail(ErrorCode::unavailable, "There is no room for {} more. {}", format_size(bytes), why);
+  }
+  record_.details.disk_used += bytes;
+}
+
+std::string DiskWatch::warning() const {
+  return record_.details.disk_used > record_.details.resources.disk_limit ? shortage(0) : "";
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,76 @@
+#include "sandkeep/sandbox/folders.hpp"
+
+#include <fcntl.h>
+
+#include "sandkeep/base/installation.hpp"
+#include "sandkeep/container/identity.hpp"
+#include "sandkeep/container/images.hpp"
+#include "sandkeep/container/trees.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+/// Readable by all, whatever the umask was when sandkeep was built.
+void copy_for_all(const fs::path& source, const fs::path& target) {
+  fs::remove_all(target);
+  fs::copy(source, target, fs::copy_options::recursive);
+  constexpr auto readable = static_cast<fs::perms>(0555);
+  fs::permissions(target, readable, fs::perm_options::add);
+  for (const fs::path& entry : fs::recursive_directory_iterator(target)) {
+    fs::permissions(entry, readable, fs::perm_options::add);
+  }
+}
+
+}  // namespace
+
+Folders::Folders(const fs::path& state_dir, const std::string& id)
+    : home(state_dir / "sandboxes" / id),
+      outputs(state_dir / "outputs" / id),
+      trash(state_dir / "trash" / id) {}
+
+void Folders::create() const {
+  for (const fs::path& folder : {layer / "work", snapshots, inbox, mount_points}) {
+    fs::create_directories(folder);
+  }
+  for (const fs::path& folder : {upper, outputs, drafts}) {
+    fs::create_directories(folder);
+    container::give_to_sandbox(open_path(folder, O_RDONLY));
+  }
+}
+
+void Folders::refresh() const {
+  for (const fs::path& folder : {drafts, checkpoint, inbox}) container::remove_tree(folder);
+  fs::remove_all(mount_points);
+  create();
+  copy_for_all(support_folder() / "guest", programs);
+  copy_for_all(support_folder() / "skills", skills);
+}
+
+container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
+                         const config::Config& config) {
+  namespace layout = guest::layout;
+  using container::Access;
+  return {.id = record.id,
+          .image = container::Images(config.images_dir).root_of(record.details.image),
+          .layer = folders.layer,
+          .program = layout::agent,
+          .environment = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                          "HOME=/root", "USER=root", "LANG=C.UTF-8", "TERM=dumb", "PAGER=cat",
+                          "PYTHONUNBUFFERED=1", "DEBIAN_FRONTEND=noninteractive",
+                          "GIT_TERMINAL_PROMPT=0", "PIP_ROOT_USER_ACTION=ignore",
+                          "PIP_DISABLE_PIP_VERSION_CHECK=1"},
+          .scratch = layout::scratch,
+          .shares = {{folders.outputs, layout::outputs, Access::writable},
+                     {folders.drafts, layout::drafts, Access::writable},
+                     {folders.snapshots, layout::snapshots},
+                     {folders.inbox, layout::inbox},
+                     {folders.mount_points, layout::runs},
+                     {folders.programs, layout::programs},
+                     {folders.skills, layout::skills}},
+          .resources = record.details.resources,
+          // Hibernation keeps sandboxes within total_memory. This is for when it is too slow.
+          .total_memory = std::max(config.total_memory, container::host_memory() / 20 * 19)};
+}
+
+}  // namespace sandkeep::sandbox

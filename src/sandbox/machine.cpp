@@ -1,0 +1,145 @@
+#include "sandkeep/sandbox/machine.hpp"
+
+#include <cmath>
+#include <thread>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/sockets.hpp"
+#include "sandkeep/container/trees.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+constexpr FrameLimits agent_limits{.body = 8 * mib, .payload = 16 * mib};
+constexpr Duration agent_patience = std::chrono::seconds(30);
+
+/// The agent listens inside its own network namespace, so there is no file that a step could swap.
+Fd dial_agent(const container::Container& container) {
+  container.enter_network();
+  for (const Deadline deadline = deadline_in(agent_patience);
+       container.running() && Deadline::clock::now() < deadline;) {
+    if (Fd socket = connect_to(guest::agent_address)) return socket;
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+  fail(ErrorCode::failed, "the sandbox's agent does not answer");
+}
+
+}  // namespace
+
+Machine::Machine(const container::Runtime& runtime, const SandboxRecord& record,
+                 const Folders& folders)
+    : runtime_(runtime), record_(record), folders_(folders) {
+  if (std::optional<container::Container> found = runtime_.find(record_.id)) {
+    container_ = std::make_shared<const container::Container>(std::move(*found));
+  }
+}
+
+Task<> Machine::boot(container::Plan plan) {
+  co_await launch([&] {
+    folders_.refresh();
+    return runtime_.start(plan);
+  });
+}
+
+Task<> Machine::restore(container::Plan plan) {
+  plan = with_runs(std::move(plan));
+  co_await launch([&] { return runtime_.restore(plan, folders_.checkpoint); });
+  co_await off_loop([&] { container::remove_tree(folders_.checkpoint); });
+}
+
+Task<> Machine::launch(std::function<container::Container()> start) {
+  co_await destroy();
+  std::string failure;
+  try {
+    container_ = std::make_shared<const container::Container>(co_await off_loop(start));
+    co_await connect();
+    co_return;
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  co_await destroy();
+  fail(ErrorCode::failed, "{}", failure);
+}
+
+Task<> Machine::checkpoint(container::Plan plan) {
+  plan = with_runs(std::move(plan));
+  // A standby would double the dump, and a connection to the host cannot be dumped at all.
+  co_await ask("end_standby");
+  co_await std::exchange(agent_, nullptr)->hang_up(deadline_in(agent_patience));
+  const auto remove_images = [&] { container::remove_tree(folders_.checkpoint); };
+  co_await off_loop(remove_images);
+  fs::create_directory(folders_.checkpoint);
+  if (const auto failure =
+          co_await failure_of(off_loop([&] { runtime_.checkpoint(plan, folders_.checkpoint); }))) {
+    co_await off_loop(remove_images);
+    fail(ErrorCode::failed, "{}", *failure);
+  }
+  co_await destroy();
+  co_await off_loop([&] { flush_file_system(folders_.home); });
+}
+
+Task<> Machine::destroy() {
+  if (agent_) std::exchange(agent_, nullptr)->close();
+  co_await off_loop([&] { runtime_.destroy(record_.id); });
+  container_ = nullptr;
+}
+
+Task<> Machine::connect() {
+  const std::shared_ptr<const container::Container> container = container_;
+  if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
+  const auto agent =
+      rpc::Client::over(co_await off_loop([&] { return dial_agent(*container); }), agent_limits);
+  if (agent_) agent_->close();
+  agent_ = agent;
+  const Frame reply = co_await agent->call("hello", {greeting()}, deadline_in(agent_patience));
+  if (reply.body.at("version") > guest::protocol_version) {
+    agent->close();
+    fail(ErrorCode::failed, "a later sandkeep started this sandbox; upgrade to use it");
+  }
+}
+
+Task<bool> Machine::ends_within(Duration wait) {
+  const std::shared_ptr<const container::Container> container = container_;
+  co_return !container || co_await readable(container->process().get(), deadline_in(wait));
+}
+
+Task<> Machine::mount_run(std::string name, fs::path source) {
+  const std::shared_ptr<const container::Container> container = container_;
+  if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
+  fs::create_directory(folders_.mount_points / name);
+  const auto failure = co_await failure_of(off_loop([&] {
+    container::mount_into(container->process(), source, fs::path(guest::layout::runs) / name);
+  }));
+  if (!failure) co_return;
+  fs::remove(folders_.mount_points / name);
+  fail(ErrorCode::failed, "{}", *failure);
+}
+
+Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline) {
+  if (!agent_) fail(ErrorCode::disconnected, "the sandbox is not running");
+  return agent_->call(std::move(operation), std::move(request), deadline);
+}
+
+container::Plan Machine::with_runs(container::Plan plan) const {
+  for (const auto& [name, source] : record_.details.mounts) {
+    plan.shares.push_back(
+        {source, fs::path(guest::layout::runs) / name, container::Access::dataset});
+  }
+  return plan;
+}
+
+guest::Greeting Machine::greeting() const {
+  const Details& details = record_.details;
+  const bool in_cgroup = runtime_.cgroups().has_value();
+  const auto processors = static_cast<unsigned>(std::ceil(details.resources.cpu_limit));
+  return {.limits = {.memory = details.resources.memory_limit,
+                     .processes = details.resources.pids_limit,
+                     .processors = in_cgroup ? 0 : processors,
+                     .in_cgroup = in_cgroup},
+          .hash_seed = details.hash_seed,
+          .snapshot = snapshot_place(details),
+          .names = details.names};
+}
+
+}  // namespace sandkeep::sandbox

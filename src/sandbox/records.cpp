@@ -1,0 +1,210 @@
+#include "sandkeep/sandbox/records.hpp"
+
+#include <array>
+#include <span>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+/// Entry N takes the records from format N to N + 1. Released entries never change.
+constexpr std::array<const char*, format_version> migrations{R"(
+  CREATE TABLE sandboxes (
+    id TEXT PRIMARY KEY,
+    account TEXT NOT NULL,
+    phase INTEGER NOT NULL,
+    power INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    last_used_at INTEGER NOT NULL,
+    closed_at INTEGER NOT NULL,
+    variables_step INTEGER NOT NULL,
+    details TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX sandboxes_by_account ON sandboxes (account, phase, last_used_at);
+  CREATE INDEX sandboxes_by_age ON sandboxes (phase, closed_at, last_used_at);
+  CREATE INDEX sandboxes_powered ON sandboxes (power) WHERE power != 0;
+
+  CREATE TABLE steps (
+    sandbox TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    language TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    finished_at INTEGER,
+    result TEXT,
+    code TEXT NOT NULL,
+    previews BLOB,
+    PRIMARY KEY (sandbox, number)
+  ) STRICT;
+  CREATE INDEX steps_unfinished ON steps (sandbox) WHERE finished_at IS NULL;
+  PRAGMA user_version = 1;
+)"};
+
+std::int64_t stored(Timestamp time) {
+  return time.time_since_epoch().count();
+}
+
+template <typename Enum>
+std::int64_t stored(Enum value) {
+  return static_cast<std::int64_t>(value);
+}
+
+Timestamp time_in(const Row& row, int column) {
+  return Timestamp(Duration(row.integer(column)));
+}
+
+SandboxRecord sandbox_in(const Row& row) {
+  return {.id = std::string(row.text(0)),
+          .account = std::string(row.text(1)),
+          .phase = static_cast<Phase>(row.integer(2)),
+          .power = static_cast<Power>(row.integer(3)),
+          .created_at = time_in(row, 4),
+          .last_used_at = time_in(row, 5),
+          .closed_at = time_in(row, 6),
+          .variables_step = row.integer(7),
+          .details = parse_json(row.text(8))};
+}
+
+}  // namespace
+
+guest::SnapshotPlace snapshot_place(const Details& details) {
+  if (details.snapshot_file.empty()) return {};
+  return {fs::path(guest::layout::snapshots) / details.snapshot_file, details.snapshot.step};
+}
+
+Records::Records(const fs::path& path) : database_(path) {
+  const std::int64_t found = database_.integer("PRAGMA user_version");
+  if (found > format_version) {
+    fail(ErrorCode::invalid, "{} has format {}, and this sandkeep knows only up to {}: upgrade it",
+         path.native(), found, format_version);
+  }
+  for (const char* migration : std::span(migrations).subspan(found)) {
+    database_.transaction([&] { database_.execute_script(migration); });
+  }
+}
+
+void Records::save(const SandboxRecord& record) {
+  database_.execute(
+      "INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET "
+      "phase = ?3, power = ?4, last_used_at = ?6, closed_at = ?7, variables_step = ?8, details = "
+      "?9",
+      {record.id, record.account, stored(record.phase), stored(record.power),
+       stored(record.created_at), stored(record.last_used_at), stored(record.closed_at),
+       record.variables_step, dump_json(record.details)});
+}
+
+std::optional<SandboxRecord> Records::find(const std::string& id) {
+  std::optional<SandboxRecord> record;
+  database_.execute("SELECT * FROM sandboxes WHERE id = ?", {id},
+                    [&](const Row& row) { record = sandbox_in(row); });
+  return record;
+}
+
+std::vector<SandboxRecord> Records::list(const std::string& account, Phase phase,
+                                         std::int64_t limit) {
+  std::vector<SandboxRecord> records;
+  database_.execute(
+      "SELECT * FROM sandboxes WHERE account = ? AND phase = ? ORDER BY last_used_at DESC LIMIT ?",
+      {account, stored(phase), limit}, [&](const Row& row) { records.push_back(sandbox_in(row)); });
+  return records;
+}
+
+std::uint64_t Records::count_live(const std::string& account) {
+  return database_.integer("SELECT count(*) FROM sandboxes WHERE account = ? AND phase IN (?, ?)",
+                           {account, stored(Phase::live), stored(Phase::forming)});
+}
+
+std::vector<std::string> Records::unsettled() {
+  return ids(
+      "SELECT id FROM sandboxes WHERE power != 0 "
+      "UNION ALL SELECT id FROM sandboxes WHERE phase = ?",
+      {stored(Phase::forming)});
+}
+
+std::vector<std::string> Records::overdue(Timestamp used_before, Timestamp closed_before) {
+  return ids(
+      "SELECT id FROM sandboxes WHERE phase = ? AND closed_at = 0 AND last_used_at <= ? "
+      "UNION ALL SELECT id FROM sandboxes WHERE phase IN (?, ?) AND closed_at <= ? LIMIT 32",
+      {stored(Phase::live), stored(used_before), stored(Phase::ended), stored(Phase::expired),
+       stored(closed_before)});
+}
+
+std::vector<std::string> Records::ids(const char* query,
+                                      std::initializer_list<Database::Value> values) {
+  std::vector<std::string> found;
+  database_.execute(query, values, [&](const Row& row) { found.emplace_back(row.text(0)); });
+  return found;
+}
+
+void Records::add_step(const std::string& id, const StepRecord& step) {
+  database_.execute(
+      "INSERT INTO steps (sandbox, number, language, started_at, code) VALUES (?, ?, ?, ?, ?)",
+      {id, step.number, Json(step.language).get<std::string>(), stored(step.started_at),
+       step.code});
+}
+
+void Records::finish_step(const SandboxRecord& record, const StepRecord& step,
+                          bool details_changed) {
+  database_.transaction([&] {
+    database_.execute(
+        "UPDATE steps SET finished_at = ?, result = ?, previews = ? WHERE sandbox = ? AND number = "
+        "?",
+        {stored(step.finished_at), dump_json(step.result), Database::Blob{step.previews}, record.id,
+         step.number});
+    if (details_changed) {
+      save(record);
+    } else {
+      database_.execute("UPDATE sandboxes SET variables_step = ? WHERE id = ?",
+                        {record.variables_step, record.id});
+    }
+  });
+}
+
+std::optional<StepRecord> Records::find_step(const std::string& id, StepNumber number) {
+  std::optional<StepRecord> step;
+  database_.execute(
+      "SELECT language, code, started_at, finished_at, coalesce(result, '{}'), previews "
+      "FROM steps WHERE sandbox = ? AND number = ?",
+      {id, number}, [&](const Row& row) {
+        step = {.number = number,
+                .language = Json(row.text(0)),
+                .code = std::string(row.text(1)),
+                .started_at = time_in(row, 2),
+                .finished_at = time_in(row, 3),
+                .result = parse_json(row.text(4)),
+                .previews = std::string(row.text(5))};
+      });
+  return step;
+}
+
+std::vector<StepNumber> Records::unfinished_steps(const std::string& id) {
+  std::vector<StepNumber> numbers;
+  database_.execute(
+      "SELECT number FROM steps INDEXED BY steps_unfinished WHERE sandbox = ? AND finished_at IS "
+      "NULL",
+      {id}, [&](const Row& row) { numbers.push_back(row.integer(0)); });
+  return numbers;
+}
+
+StepNumber Records::last_step(const std::string& id) {
+  return database_.integer("SELECT max(number) FROM steps WHERE sandbox = ?", {id});
+}
+
+void Records::copy_steps(const std::string& from, const std::string& to) {
+  database_.execute(
+      "INSERT INTO steps SELECT ?, number, language, started_at, finished_at, result, code, "
+      "previews "
+      "FROM steps WHERE sandbox = ? AND finished_at IS NOT NULL",
+      {to, from});
+}
+
+void Records::forget_steps(const std::string& id) {
+  database_.execute("DELETE FROM steps WHERE sandbox = ?", {id});
+}
+
+Task<> Records::flush() {
+  co_await off_loop([&] { database_.flush(); });
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,237 @@
+#include "sandkeep/sandbox/registry.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/container/images.hpp"
+#include "sandkeep/container/trees.hpp"
+#include "sandkeep/sandbox/log.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+constexpr std::size_t max_name_bytes = 200;
+
+/// Sets the name and the profile, where they are wished for.
+void apply_wishes(Details& details, const Wishes& wishes, const config::Config& config) {
+  if (wishes.name.size() > max_name_bytes || wishes.name.contains('\n')) {
+    fail(ErrorCode::invalid, "a name is one line of at most {} bytes", max_name_bytes);
+  }
+  details.name = wishes.name;
+  if (wishes.profile.empty()) return;
+  if (!config.profiles.contains(wishes.profile)) {
+    std::vector<std::string> names;
+    for (const auto& [name, profile] : config.profiles) names.push_back(name);
+    fail(ErrorCode::not_found, "there is no profile `{}`; the profiles are: {}",
+         abbreviate(wishes.profile), join(names, ", "));
+  }
+  details.profile = wishes.profile;
+  details.resources = config.profiles.at(wishes.profile);
+}
+
+}  // namespace
+
+Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime)
+    : host_{.config = config,
+            .records = records,
+            .runtime = runtime,
+            .make_room = [this](std::uint64_t bytes) { return make_room(bytes); },
+            .can_checkpoint = [this] { return can_checkpoint(); }} {}
+
+Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wishes) {
+  const std::shared_ptr<const config::Config> config = host_.config.checked();
+  if (wishes.profile.empty()) wishes.profile = config::default_profile;
+  Details details{.image = container::Images(config->images_dir).require(container::default_image),
+                  .hash_seed = std::max(std::random_device()(), 1U)};
+  apply_wishes(details, wishes, *config);
+  co_await make_room(details.resources.memory_reservation);
+  const std::shared_ptr<Sandbox> sandbox = add(account, Phase::live, std::move(details));
+  co_await host_.records.flush();
+  co_return sandbox;
+}
+
+std::shared_ptr<Sandbox> Registry::begin_fork(const Sandbox& parent, const Wishes& wishes) {
+  const Details& source = parent.record().details;
+  Details details{.fork_of = parent.id(),
+                  .image = source.image,
+                  .profile = source.profile,
+                  .resources = source.resources,
+                  .hash_seed = source.hash_seed};
+  apply_wishes(details, wishes, *host_.config.checked());
+  return add(parent.record().account, Phase::forming, std::move(details));
+}
+
+std::shared_ptr<Sandbox> Registry::add(const std::string& account, Phase phase, Details details) {
+  require_allowance(account);
+  const SandboxRecord record{.id = "sb-" + random_token(16),
+                             .account = account,
+                             .phase = phase,
+                             .created_at = host_.now(),
+                             .last_used_at = host_.now(),
+                             .details = std::move(details)};
+  host_.records.save(record);
+  return sandboxes_[record.id] = std::make_shared<Sandbox>(host_, record);
+}
+
+void Registry::require_allowance(const std::string& account) {
+  const std::uint64_t most = host_.config.current()->max_sandboxes;
+  if (host_.records.count_live(account) < most) return;
+  fail(ErrorCode::unavailable,
+       "This account has reached its limit of {} sandboxes (max_sandboxes). Go on in this chat's "
+       "sandbox, or ask the user which one to end; `status` lists them.",
+       most);
+}
+
+std::shared_ptr<Sandbox> Registry::find(const std::string& account, std::string_view id) {
+  std::string plain(trim(id));
+  std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::shared_ptr<Sandbox> sandbox = load(plain);
+  if (sandbox && sandbox->record().account == account) return sandbox;
+  fail(ErrorCode::not_found,
+       "Unknown sandbox ID `{}`. Check it for typos; `status` with no ID lists this account's "
+       "sandboxes, and sandbox_id \"new\" makes an empty one.",
+       abbreviate(id));
+}
+
+std::shared_ptr<Sandbox> Registry::loaded(const std::string& id) const {
+  const auto found = sandboxes_.find(id);
+  return found == sandboxes_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
+  if (std::shared_ptr<Sandbox> sandbox = loaded(id)) return sandbox;
+  std::optional<SandboxRecord> record = host_.records.find(id);
+  if (!record) return nullptr;
+  auto sandbox = sandboxes_[id] = std::make_shared<Sandbox>(host_, std::move(*record));
+  sandbox->recover();
+  return sandbox;
+}
+
+Task<> Registry::keep_house() {
+  for (const std::string& id : host_.records.unsettled()) load(id);
+  start(remove_strays());
+  for (;;) {
+    try {
+      tend_all();
+    } catch (const std::exception& error) {
+      log_warning(error.what());
+    }
+    co_await sleep_for(Duration(200));
+  }
+}
+
+/// Clears away what a crash left and no sandbox needs.
+Task<> Registry::remove_strays() {
+  for (const std::string& id : host_.runtime.list()) {
+    if (const std::shared_ptr<Sandbox> sandbox = load(id)) {
+      co_await sandbox->clear_remains();
+    } else {
+      co_await off_loop([&] { host_.runtime.destroy(id); });
+    }
+  }
+  for (const fs::path& doomed :
+       fs::directory_iterator(host_.config.current()->state_dir / "trash")) {
+    co_await off_loop([&] { container::remove_tree(doomed); });
+  }
+}
+
+void Registry::tend_all() {
+  if (shutting_down_) return;
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  const Timestamp now = host_.now();
+  for (const std::string& id :
+       host_.records.overdue(now - config->retention, now - config->grace)) {
+    load(id);
+  }
+  for (const auto& [id, sandbox] : sandboxes_) sandbox->tend(*config);
+  std::erase_if(sandboxes_, [](const auto& entry) {
+    return entry.second.use_count() == 1 && entry.second->record().power == Power::hibernated;
+  });
+  if (memory_claimed() > config->total_memory && (!shedding_ || shedding_->done())) {
+    shedding_.emplace(free_memory(0));
+  }
+}
+
+std::uint64_t Registry::memory_claimed() const {
+  std::uint64_t bytes = 0;
+  for (const auto& [id, sandbox] : sandboxes_) bytes += sandbox->memory_claim();
+  return bytes;
+}
+
+/// Hibernates sandboxes, longest idle first, until `wanted` more bytes fit.
+Task<bool> Registry::free_memory(std::uint64_t wanted) {
+  const Turnstile::Turn turn = co_await shedding_turns_.enter();
+  std::multimap<Timestamp, std::shared_ptr<Sandbox>> by_idleness;
+  for (const auto& [id, sandbox] : sandboxes_)
+    by_idleness.emplace(sandbox->record().last_used_at, sandbox);
+  for (const auto& [used_at, sandbox] : by_idleness) {
+    if (has_room(wanted)) break;
+    try {
+      if (sandbox->may_sleep()) co_await sandbox->hibernate(Force::none);
+    } catch (const std::exception& error) {
+      log_warning(fmt::format("{}: {}", sandbox->id(), error.what()));
+    }
+  }
+  co_return has_room(wanted);
+}
+
+bool Registry::has_room(std::uint64_t bytes) const {
+  // A sandbox alone may always wake, or its data could never be reached.
+  const std::uint64_t claimed = memory_claimed();
+  return claimed == 0 || claimed + bytes <= host_.config.current()->total_memory;
+}
+
+Task<> Registry::make_room(std::uint64_t bytes) {
+  const bool room = has_room(bytes) || co_await free_memory(bytes);
+  if (shutting_down_) fail(ErrorCode::unavailable, "sandkeep is stopping. Try again in a moment.");
+  if (room) co_return;
+  fail(
+      ErrorCode::unavailable,
+      "The host is short of memory: sandboxes that cannot sleep now hold {} of the {} allowed "
+      "(total_memory). Nothing is lost. Try again later, or `del` data in a sandbox that is awake.",
+      format_size(memory_claimed()), format_size(host_.config.current()->total_memory));
+}
+
+Task<Trial> Registry::trial(bool afresh) {
+  if (!trial_ || (afresh && trial_->done())) {
+    trial_.emplace(run_trial(host_.runtime, host_.config.current()));
+  }
+  const Pending<Trial> trial = *trial_;
+  co_await trial.wait();
+  co_return trial.value();
+}
+
+Task<bool> Registry::can_checkpoint() {
+  if (!host_.config.current()->exact_hibernation || !container::Runtime::may_checkpoint())
+    co_return false;
+  co_return (co_await trial(false)).checkpoint_problem.empty();
+}
+
+Task<Json> Registry::shut_down(Force force) {
+  shutting_down_ = true;
+  Json report = Json::object();
+  bool all_asleep = true;
+  for (const auto& [id, sandbox] : std::map(sandboxes_)) {
+    try {
+      const bool was_up = sandbox->record().power != Power::hibernated || sandbox->steps().busy();
+      const std::size_t interrupted = co_await sandbox->stop_steps();
+      Slumber slumber = (co_await sandbox->hibernate(force)).value();
+      if (interrupted > 0) {
+        slumber.dropped.notes.push_back("Interrupted first: " + count_of(interrupted, "step") +
+                                        ".");
+      }
+      host_.records.save(sandbox->record());
+      if (was_up) report[id] = slumber;
+    } catch (const std::exception& error) {
+      report[id] = {{"error", error.what()}};
+      all_asleep = false;
+    }
+  }
+  if (trial_) co_await trial_->wait();
+  co_await host_.records.flush();
+  shutting_down_ = all_asleep;
+  co_return Json{{"stopped", all_asleep}, {"sandboxes", report}};
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,184 @@
+// What happens to a Sandbox as time passes, and how it is forked and ended.
+
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/container/trees.hpp"
+#include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/sandbox/sandbox.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+Task<> run_chore(std::shared_ptr<Sandbox> sandbox, bool& busy, Task<> chore) {
+  if (const std::optional<std::string> failure = co_await failure_of(std::move(chore))) {
+    log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
+    co_await sleep_for(std::chrono::seconds(5));
+  }
+  busy = false;
+}
+
+}  // namespace
+
+void Sandbox::tend(const config::Config& config) {
+  const auto begin = [&](bool& busy, Task<> chore) {
+    if (!std::exchange(busy, true)) start(run_chore(shared_from_this(), busy, std::move(chore)));
+  };
+  const Timestamp now = host_.now();
+  if (use_saved_at_ != record_.last_used_at) save();
+  if (power_turns_.occupied()) return;
+
+  Duty duty = duty_at(now, situation(), config);
+  if (record_.power == Power::awake) {
+    const Duration at_rest =
+        std::min({config.hibernate_after, config.retention, Duration(8000)}) / 4;
+    if (steps_.busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
+    if (disk_.due()) begin(measuring_disk_, disk_.measure());
+    if (duty != Duty::snapshot && !may_sleep()) duty = Duty::none;
+  }
+  // A daemon died while closing it, or it expired while frozen.
+  if (record_.phase != Phase::live && record_.power != Power::hibernated) duty = Duty::expire;
+  if (duty != Duty::none) begin(on_duty_, perform(duty));
+}
+
+Task<> Sandbox::check_vitals() {
+  if (!co_await reconnect()) co_return;
+  const guest::Vitals vitals =
+      (co_await machine_.ask("vitals", {}, deadline_in(std::chrono::seconds(30)))).body;
+  const Timestamp now = host_.now();
+  // Below a fiftieth of a processor, a process is only ticking over.
+  const auto ticking_over = static_cast<std::uint64_t>((now - activity_at_).count() / 50 + 10);
+  const bool working = activity_ ? vitals.io_bytes != activity_->io_bytes ||
+                                       vitals.cpu_ms > activity_->cpu_ms + ticking_over
+                                 : !vitals.jobs.empty();
+  activity_ = usage_ = vitals;
+  activity_at_ = now;
+  // The kernel's own saving is not the user's work.
+  if (!working || (vitals.jobs.empty() && snapshots_.under_way())) co_return;
+  note_use();
+  if (!vitals.jobs.empty() && !first_unsaved_at_) note_unsaved();
+}
+
+Task<> Sandbox::perform(Duty duty) {
+  if (duty == Duty::snapshot) co_await take_snapshot(Urgency::background);
+  if (duty == Duty::hibernate) co_await hibernate(Force::none);
+  if (duty == Duty::expire) co_await close(Phase::expired);
+  if (duty == Duty::purge) co_await purge();
+}
+
+Task<> Sandbox::take_snapshot(Urgency urgency) {
+  const Timestamp began = host_.now();
+  first_unsaved_at_.reset();
+  const std::optional<std::string> failure = co_await failure_of(snapshots_.take(urgency));
+  // Background saving takes at most a tenth of the time.
+  const Duration rest = 9 * (host_.now() - began);
+  snapshot_rest_until_ =
+      host_.now() + (failure ? std::max<Duration>(rest, std::chrono::seconds(20)) : rest);
+  if (!failure) co_return;
+  note_unsaved();
+  fail(ErrorCode::failed, "{}", *failure);
+}
+
+void Sandbox::mark_closed(Phase ending) {
+  if (record_.phase != Phase::live) return;
+  record_.phase = ending;
+  record_.details.expired = ending == Phase::expired;
+  record_.closed_at = host_.now();
+  save();
+}
+
+Task<Slumber> Sandbox::close(Phase ending) {
+  // A fork that is being copied is live by the time that this has its turn.
+  if (record_.phase == Phase::forming) co_await power_turns_.enter();
+  mark_closed(ending);
+  co_await stop_steps();
+  co_return (co_await hibernate(Force::discard)).value();
+}
+
+Task<std::size_t> Sandbox::stop_steps() {
+  const std::size_t count = steps_.unfinished().size();
+  try {
+    co_await steps_.interrupt_all(deadline_in(std::chrono::minutes(10)));
+  } catch (const Error& error) {
+    log_warning(fmt::format("{}: cannot interrupt: {}", id(), error.what()));
+  }
+  co_return count;
+}
+
+Task<> Sandbox::reopen() {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  if (record_.phase == Phase::purged) require_live();
+  record_.phase = Phase::live;
+  record_.closed_at = {};
+  note_use();
+  save();
+  co_await host_.records.flush();
+}
+
+Task<> Sandbox::purge() {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  if (record_.phase == Phase::live) co_return;
+  co_await off_loop([doomed = discard_contents()] { container::remove_tree(doomed); });
+}
+
+/// Leaves only the outputs and the fact that the sandbox was. Returns the folder to delete.
+fs::path Sandbox::discard_contents() {
+  record_.phase = Phase::purged;
+  record_.details = {.name = record_.details.name, .expired = record_.details.expired};
+  save();
+  host_.records.forget_steps(id());
+  std::error_code never_started;
+  fs::rename(folders_.home, folders_.trash, never_started);
+  return folders_.trash;
+}
+
+fs::path Sandbox::abandon_fork() {
+  record_.closed_at = host_.now();
+  std::error_code never_made;
+  fs::rename(folders_.outputs, folders_.home / "outputs", never_made);
+  return discard_contents();
+}
+
+Task<> Sandbox::copy_from(std::shared_ptr<Sandbox> parent) {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  const std::optional<std::string> failure = co_await failure_of(copy_contents(*parent));
+  if (!failure) co_return;
+  co_await off_loop([doomed = abandon_fork()] { container::remove_tree(doomed); });
+  fail(ErrorCode::failed, "{} could not be forked: {}", parent->id(), *failure);
+}
+
+Task<> Sandbox::copy_contents(Sandbox& parent) {
+  const Use in_use = parent.use();
+  // Waits out a hibernation that is under way. A frozen parent was saved before it froze.
+  co_await parent.power_turns_.enter();
+  if (parent.record_.power == Power::awake && co_await parent.reconnect()) {
+    co_await parent.take_snapshot(parent.steps_.busy() ? Urgency::background : Urgency::thorough);
+  }
+  const Turnstile::Turn snapshot_stays = co_await parent.snapshots_.hold();
+  const Details& source = parent.record_.details;
+  Details& details = record_.details;
+  details.mounts = source.mounts;
+  details.names = source.names;
+  details.snapshot_file = source.snapshot_file;
+  details.snapshot = source.snapshot;
+  details.packages = source.packages;
+  record_.variables_step = parent.record_.variables_step;
+  disk_.reserve(source.disk_used);
+  host_.records.copy_steps(parent.id(), id());
+  steps_.resume();
+
+  co_await off_loop([&, file = details.snapshot_file] {
+    parent.folders_.create();
+    folders_.create();
+    container::copy_tree(parent.folders_.upper, folders_.upper);
+    container::copy_tree(parent.folders_.outputs, folders_.outputs);
+    // A snapshot never changes, so the two can share it.
+    if (!file.empty())
+      fs::create_hard_link(parent.folders_.snapshots / file, folders_.snapshots / file);
+    flush_file_system(folders_.home);
+  });
+  record_.phase = Phase::live;
+  note_use();
+  go_cold("");
+  co_await host_.records.flush();
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,223 @@
+// How a Sandbox wakes and sleeps. The record says "awake" from before a container starts until
+// after it is gone, so a daemon that dies in between leaves the next one something to check.
+
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/sandbox/sandbox.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+constexpr const char* unexpected_stop =
+    "The sandbox had stopped unexpectedly, as in a reboot; its background jobs are gone.";
+constexpr Duration brief_patience = std::chrono::seconds(30);
+
+}  // namespace
+
+void Sandbox::recover() {
+  if (record_.phase == Phase::forming) abandon_fork();
+  if (machine_.running()) {
+    note_unsaved();
+  } else if (record_.power != Power::hibernated) {
+    go_cold(unexpected_stop);
+  }
+  steps_.resume();
+}
+
+Task<> Sandbox::clear_remains() {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  if (record_.power == Power::hibernated) co_await machine_.destroy();
+}
+
+bool Sandbox::ready() const {
+  return record_.power == Power::awake && !power_turns_.occupied() && machine_.connected();
+}
+
+Task<> Sandbox::wake() {
+  if (ready()) co_return;
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  require_live();
+  if (co_await reattach()) {
+    co_await thaw();
+  } else {
+    co_await power_up();
+  }
+}
+
+Task<bool> Sandbox::reconnect() {
+  if (machine_.connected()) co_return true;
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  co_return co_await reattach();
+}
+
+/// Whether the container runs and is connected. If it has died, the record learns so.
+Task<bool> Sandbox::reattach() {
+  if (record_.power == Power::hibernated) co_return false;
+  if (machine_.connected()) co_return true;
+  std::optional<std::string> failure;
+  if (machine_.running()) failure = co_await failure_of(machine_.connect());
+  if (machine_.connected() && !failure) co_return true;
+  // A container that is merely slow still has the variables, and must not be given up.
+  if (failure && !co_await machine_.ends_within(std::chrono::seconds(5))) {
+    fail(ErrorCode::unavailable, "{}", *failure);
+  }
+  co_await machine_.destroy();
+  go_cold(unexpected_stop);
+  co_return false;
+}
+
+Task<> Sandbox::thaw() {
+  if (record_.power != Power::frozen) co_return;
+  co_await machine_.ask("thaw", {}, deadline_in(brief_patience));
+  record_.power = Power::awake;
+  save();
+}
+
+Task<> Sandbox::power_up() {
+  Details& details = record_.details;
+  const container::Plan plan = plan_for(record_, folders_, *host_.config.current());
+  const std::uint64_t expected =
+      std::max(details.resources.memory_reservation, details.snapshot.bytes);
+  co_await host_.make_room(expected);
+  usage_ = {.memory = expected};
+  activity_.reset();
+
+  // Once its processes have run on, a checkpoint no longer fits the files, even after a power cut.
+  const bool checkpointed = std::exchange(details.checkpointed, false);
+  record_.power = Power::awake;
+  try {
+    save();
+    if (checkpointed) co_await host_.records.flush();
+  } catch (const std::exception&) {
+    details.checkpointed = checkpointed;
+    record_.power = Power::hibernated;
+    throw;
+  }
+  if (checkpointed) {
+    const std::optional<std::string> failure = co_await failure_of(machine_.restore(plan));
+    if (!failure) co_return;
+    log_warning(fmt::format("{}: cannot restore its checkpoint: {}", id(), *failure));
+    go_cold("The sandbox's processes could not be resumed; its background jobs are gone.");
+    record_.power = Power::awake;
+    save();
+  }
+  if (const std::optional<std::string> failure = co_await failure_of(machine_.boot(plan))) {
+    record_.power = Power::hibernated;
+    save();
+    fail(ErrorCode::failed, "The sandbox cannot start: {}. `sandkeep doctor` checks the host.",
+         *failure);
+  }
+  co_await remount_runs();
+}
+
+Task<> Sandbox::remount_runs() {
+  Details& details = record_.details;
+  for (const auto& [name, source] : std::map(details.mounts)) {
+    const std::optional<std::string> failure =
+        co_await failure_of(machine_.mount_run(name, source));
+    if (!failure) continue;
+    details.mounts.erase(name);
+    details.notices.notes.push_back(
+        fmt::format("{}/{} is no longer mounted ({}). Call mount_run when the run is back.",
+                    guest::layout::runs, name, *failure));
+    save();
+  }
+}
+
+Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  const auto wanted_awake = [&] { return force == Force::none && situation().in_use; };
+  if (wanted_awake()) co_return std::nullopt;
+  const bool reachable =
+      force == Force::discard ? co_await reattach_or_abandon() : co_await reattach();
+  if (!reachable) co_return Slumber{record_.details.checkpointed ? Way::exact : Way::snapshot};
+  if (force == Force::ordered && steps_.running()) {
+    fail(ErrorCode::unavailable, "sandbox {} is running a step", id());
+  }
+
+  co_await failure_of(thaw());
+  co_await failure_of(refresh_view(deadline_in(brief_patience)));
+  const std::optional<std::string> unsaved = co_await failure_of(take_snapshot(Urgency::thorough));
+  if (unsaved) log_warning(fmt::format("{}: no snapshot: {}", id(), *unsaved));
+  const bool exact = !unsaved && record_.phase == Phase::live && co_await host_.can_checkpoint();
+  if (wanted_awake()) co_return std::nullopt;
+  if (exact && co_await try_checkpoint()) co_return Slumber{Way::exact};
+  if (record_.power == Power::hibernated) co_return Slumber{.dropped = record_.details.notices};
+
+  const std::optional<Way> way =
+      way_to_sleep(force, !unsaved, snapshots_.complete() && usage_.jobs.empty());
+  if (!way) {
+    fail(ErrorCode::failed, "sandbox {} stays awake, because its variables cannot be saved: {}",
+         id(), unsaved.value_or(""));
+  }
+  if (*way == Way::frozen) {
+    record_.power = Power::frozen;
+    save();
+    co_await machine_.ask("freeze", {}, deadline_in(brief_patience));
+    co_return Slumber{Way::frozen};
+  }
+  co_await machine_.destroy();
+  const std::string ended =
+      usage_.jobs.empty() ? "" : "Background jobs were ended: " + join(usage_.jobs, "; ") + ".";
+  const guest::Notices dropped = go_cold(ended);
+  co_await off_loop([&] { flush_file_system(folders_.home); });
+  co_return Slumber{Way::snapshot, dropped};
+}
+
+Task<bool> Sandbox::reattach_or_abandon() {
+  try {
+    co_return co_await reattach();
+  } catch (const Error& error) {
+    log_warning(fmt::format("{}: given up: {}", id(), error.what()));
+  }
+  co_await machine_.destroy();
+  go_cold(unexpected_stop);
+  co_return false;
+}
+
+Task<bool> Sandbox::try_checkpoint() {
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  if (free_space(folders_.home) < usage_.memory + config->disk_reserve) co_return false;
+  const std::optional<std::string> failure =
+      co_await failure_of(machine_.checkpoint(plan_for(record_, folders_, *config)));
+  if (failure) {
+    log_warning(fmt::format("{}: no checkpoint: {}", id(), *failure));
+    co_await reattach();
+    co_return false;
+  }
+  record_.power = Power::hibernated;
+  record_.details.checkpointed = true;
+  usage_ = {};
+  save();
+  co_await host_.records.flush();
+  co_return true;
+}
+
+/// Records that no process of the sandbox is left. Returns what the next reply will say of it.
+guest::Notices Sandbox::go_cold(std::string cause) {
+  guest::Notices notices;
+  if (!cause.empty()) notices.notes.push_back(std::move(cause));
+  notices.add(fall_back_on_snapshot(record_));
+  record_.details.notices.add(notices);
+  record_.power = Power::hibernated;
+  first_unsaved_at_.reset();
+  inventory_.reset();
+  usage_ = {};
+  save();
+  return notices;
+}
+
+bool Sandbox::may_sleep() const {
+  // Two readings must have shown that no job is at work.
+  const bool settled = usage_.jobs.empty() || record_.last_used_at < activity_at_;
+  return record_.power == Power::awake && !situation().in_use && !power_turns_.occupied() &&
+         settled;
+}
+
+std::uint64_t Sandbox::memory_claim() const {
+  if (record_.power == Power::hibernated) return 0;
+  return std::max(usage_.memory, record_.details.resources.memory_reservation);
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,189 @@
+#include "sandkeep/sandbox/steps.hpp"
+
+#include <algorithm>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/sandbox/sandbox.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+using guest::Status;
+
+Frame ended_as(Status status, std::string note) {
+  guest::StepResult result{.status = status, .started = status == Status::crashed};
+  if (!note.empty()) result.notices.notes.push_back(std::move(note));
+  return {result};
+}
+
+Task<> cancel_step(std::shared_ptr<Sandbox> sandbox, StepNumber number) {
+  co_await sandbox->steps().cancel({number});
+}
+
+}  // namespace
+
+bool Steps::OpenStep::awaited() const {
+  const std::shared_ptr<rpc::Exchange> exchange = caller.lock();
+  return exchange && exchange->attended();
+}
+
+Steps::Steps(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+void Steps::resume() {
+  Records& records = sandbox_.host_.records;
+  last_ = std::max(records.last_step(sandbox_.id()), sandbox_.record_.variables_step);
+  for (const StepNumber number : records.unfinished_steps(sandbox_.id())) {
+    open(std::make_shared<OpenStep>(
+        OpenStep{.record = records.find_step(sandbox_.id(), number).value(), .sent = true}));
+  }
+}
+
+StepNumber Steps::submit(guest::Language language, std::string code, Duration timeout,
+                         const std::shared_ptr<rpc::Exchange>& caller) {
+  for (const auto& [number, step] : open_) {
+    if (step->awaited() || step->cancelled) continue;
+    if (step->record.language == language && step->record.code == code) return number;
+  }
+  if (code.size() > max_code_bytes) {
+    fail(ErrorCode::invalid, "the code is over the limit of {}; put data in a file with write_file",
+         format_size(max_code_bytes));
+  }
+  if (open_.size() >= max_queued_steps) {
+    fail(ErrorCode::unavailable, "{} steps are already queued; wait for them, or interrupt",
+         max_queued_steps);
+  }
+  const Duration longest = sandbox_.host_.config.current()->max_step_time;
+  const auto step = std::make_shared<OpenStep>(
+      OpenStep{.record = {.number = last_ + 1,
+                          .language = language,
+                          .code = std::move(code),
+                          .started_at = sandbox_.host_.now()},
+               .timeout = timeout > Duration::zero() ? std::min(timeout, longest) : longest,
+               .caller = caller,
+               .cancelled = caller->cancelled});
+  sandbox_.host_.records.add_step(sandbox_.id(), step->record);
+  caller->on_cancel = [sandbox = sandbox_.shared_from_this(), number = ++last_] {
+    start(cancel_step(sandbox, number));
+  };
+  open(step);
+  return last_;
+}
+
+void Steps::open(const std::shared_ptr<OpenStep>& step) {
+  open_[step->record.number] = step;
+  start(follow(sandbox_.use(), step));
+}
+
+Task<> Steps::follow(std::shared_ptr<void> use, std::shared_ptr<OpenStep> step) {
+  StepRecord& record = step->record;
+  try {
+    Frame reply = co_await obtain_result(*step);
+    record.result = reply.body;
+    record.previews = std::move(reply.payload);
+    if (record.result.status == Status::running) record.result.status = Status::crashed;
+  } catch (const std::exception& error) {
+    record.result = ended_as(Status::error, error.what()).body;
+  }
+  open_.erase(record.number);
+  changed_.notify_all();
+  finish(*step);
+  use.reset();
+}
+
+Task<Frame> Steps::obtain_result(OpenStep& step) {
+  constexpr int max_reconnections = 5;
+  const StepNumber number = step.record.number;
+  if (!step.sent) co_await sandbox_.wake();
+  if (!step.sent && step.cancelled) co_return ended_as(Status::interrupted, "");
+
+  for (int attempt = 0; attempt <= max_reconnections; ++attempt) {
+    try {
+      if (!std::exchange(step.sent, true)) {
+        const guest::StepRequest request{number, step.record.language, step.timeout.count(),
+                                         open_.begin()->first - 1};
+        co_return co_await sandbox_.machine_.ask("run", {request, step.record.code});
+      }
+      // Never sent twice: whatever the agent has of it is the step.
+      if (!co_await sandbox_.reconnect()) break;
+      if (step.cancelled) co_await cancel({number});
+      co_return co_await sandbox_.machine_.ask("collect", {{{"step", number}}});
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::not_found) break;
+      if (error.code() != ErrorCode::disconnected) throw;
+    }
+  }
+  co_return ended_as(Status::crashed,
+                     "The sandbox or its daemon stopped under this step, which may have run in "
+                     "part or not at all.");
+}
+
+void Steps::finish(OpenStep& step) {
+  StepRecord& record = step.record;
+  guest::StepResult& result = record.result;
+  record.finished_at = sandbox_.host_.now();
+  sandbox_.note_step(result);
+  // A loss must reach the model even if it never asks for this result.
+  const bool unheard = !step.awaited() && (!result.notices.lost.empty() || result.rolled_back);
+  if (unheard) sandbox_.record_.details.notices.add(result.notices);
+  result.names.clear();
+  sandbox_.host_.records.finish_step(sandbox_.record_, record, unheard || result.names_changed);
+}
+
+Task<StepRecord> Steps::await(StepNumber number, Deadline deadline) {
+  if (!open_.contains(number)) {
+    std::optional<StepRecord> stored = sandbox_.host_.records.find_step(sandbox_.id(), number);
+    if (!stored) fail(ErrorCode::not_found, "there is no step {}; the last is {}", number, last_);
+    co_return std::move(*stored);
+  }
+  const std::shared_ptr<OpenStep> step = open_.at(number);
+  if (co_await changed_.wait([&] { return !open_.contains(number); }, deadline))
+    co_return step->record;
+
+  StepRecord so_far = step->record;
+  try {
+    if (step->sent) {
+      so_far.result =
+          (co_await sandbox_.machine_.ask("peek", {{{"step", number}}}, deadline_in(Duration(700))))
+              .body;
+    }
+  } catch (const Error& error) {
+    so_far.result.started = true;
+    so_far.result.notices.notes = {fmt::format("Its output cannot be read now: {}", error.what())};
+  }
+  co_return open_.contains(number) ? so_far : step->record;
+}
+
+Task<> Steps::cancel(std::vector<StepNumber> numbers) {
+  std::vector<StepNumber> with_agent;
+  for (const StepNumber number : numbers) {
+    if (!open_.contains(number)) continue;
+    open_.at(number)->cancelled = true;
+    if (open_.at(number)->sent) with_agent.push_back(number);
+  }
+  // Without a connection, the cancellation is sent when there is one again.
+  if (with_agent.empty() || !sandbox_.machine_.connected()) co_return;
+  co_await sandbox_.machine_.ask("cancel", {{{"steps", with_agent}}},
+                                 deadline_in(std::chrono::seconds(30)));
+}
+
+Task<std::vector<StepNumber>> Steps::interrupt_all(Deadline deadline) {
+  std::vector<StepNumber> numbers;
+  for (const auto& [number, step] : open_) numbers.push_back(number);
+  co_await cancel(numbers);
+  const auto is_open = [&](StepNumber number) { return open_.contains(number); };
+  co_await changed_.wait([&] { return std::ranges::none_of(numbers, is_open); }, deadline);
+  co_return numbers;
+}
+
+Task<bool> Steps::wait_until_idle(Deadline deadline) {
+  return changed_.wait([this] { return open_.empty(); }, deadline);
+}
+
+std::vector<const StepRecord*> Steps::unfinished() const {
+  std::vector<const StepRecord*> records;
+  records.reserve(open_.size());
+  for (const auto& [number, step] : open_) records.push_back(&step->record);
+  return records;
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,48 @@
+#include "sandkeep/sandbox/trial.hpp"
+
+#include "sandkeep/container/images.hpp"
+#include "sandkeep/container/trees.hpp"
+#include "sandkeep/sandbox/machine.hpp"
+
+namespace sandkeep::sandbox {
+namespace {
+
+Task<> run_a_command(Machine& machine) {
+  co_await machine.ask("execute", {{{"arguments", Json::array({"true"})}}},
+                       deadline_in(std::chrono::minutes(1)));
+}
+
+}  // namespace
+
+Task<Trial> run_trial(const container::Runtime& runtime,
+                      std::shared_ptr<const config::Config> config) {
+  SandboxRecord record{.id = "trial"};
+  const Folders folders(config->state_dir, record.id);
+  Machine machine(runtime, record, folders);
+  Trial trial{.checkpoint_problem = "it needs a root daemon, and the CRIU that scripts/run fetches",
+              .limits_held_by = runtime.limits_held_by()};
+  std::string* blame = &trial.isolation_problem;
+  try {
+    record.details.image = container::Images(config->images_dir).require(container::default_image);
+    const container::Plan plan = plan_for(record, folders, *config);
+    co_await machine.boot(plan);
+    co_await run_a_command(machine);
+    if (container::Runtime::may_checkpoint()) {
+      blame = &trial.checkpoint_problem;
+      co_await machine.checkpoint(plan);
+      co_await machine.restore(plan);
+      co_await run_a_command(machine);
+      trial.checkpoint_problem.clear();
+    }
+  } catch (const std::exception& error) {
+    *blame = error.what();
+  }
+  co_await machine.destroy();
+  co_await off_loop([&] {
+    container::remove_tree(folders.home);
+    container::remove_tree(folders.outputs);
+  });
+  co_return trial;
+}
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,1 @@
+sandkeep_layer(tools sandkeep_sandbox sandkeep_mcp)

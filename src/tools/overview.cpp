@@ -1,0 +1,184 @@
+#include "sandkeep/tools/overview.hpp"
+
+#include <algorithm>
+
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
+
+namespace sandkeep::tools {
+namespace {
+
+using sandbox::Phase;
+using sandbox::Power;
+
+constexpr std::size_t max_variables_shown = 60;
+
+std::string state_in(const sandbox::SandboxRecord& record, bool busy) {
+  if (record.phase == Phase::forming || (record.phase == Phase::live && busy)) return "busy";
+  if (record.phase != Phase::live) return record.details.expired ? "expired" : "ended";
+  if (record.power == Power::awake) return "idle";
+  return record.power == Power::frozen ? "frozen" : "hibernated";
+}
+
+Json summary_of(const sandbox::SandboxRecord& record, bool busy, sandbox::Host& host) {
+  const std::shared_ptr<const config::Config> config = host.config.current();
+  Json summary = {{"sandbox_id", record.id},
+                  {"name", record.details.name},
+                  {"state", state_in(record, busy)},
+                  {"created_at", format_timestamp(record.created_at)},
+                  {"last_used_at", format_timestamp(record.last_used_at)},
+                  {"idle_seconds", (host.now() - record.last_used_at) / std::chrono::seconds(1)},
+                  {"steps", host.records.last_step(record.id)},
+                  {"variable_count", record.details.names.size()},
+                  {"mounts", Json::array()}};
+  for (const auto& [name, source] : record.details.mounts) {
+    summary["mounts"].push_back((fs::path(guest::layout::runs) / name).native());
+  }
+  if (record.phase == Phase::live) {
+    summary["expires_at"] = format_timestamp(record.last_used_at + config->retention);
+  } else if (record.phase == Phase::ended || record.phase == Phase::expired) {
+    summary["restorable_until"] = format_timestamp(record.closed_at + config->grace);
+  }
+  return summary;
+}
+
+std::string listed(const Json& strings) {
+  return abbreviate(join(strings.get<std::vector<std::string>>(), ", "), 1500);
+}
+
+std::string describe_steps(const Json& facts) {
+  const Json& unfinished = facts.at("unfinished_steps");
+  std::string text =
+      fmt::format("Steps: {} finished", facts.at("steps").get<std::size_t>() - unfinished.size());
+  for (const Json& step : unfinished) {
+    text += fmt::format("\n  step {} is {} ({}): {}", dump_json(step.at("step")),
+                        &step == &unfinished.front() ? "running" : "queued",
+                        format_duration(std::chrono::seconds(step.at("seconds"))),
+                        step.at("code").get<std::string>());
+  }
+  return text;
+}
+
+std::string describe_variables(const Json& facts) {
+  std::vector<guest::Variable> variables = facts.at("variables");
+  const std::size_t count =
+      std::max(facts.at("variable_count").get<std::size_t>(), variables.size());
+  if (count == 0) return "Variables: none";
+  variables.resize(std::min(variables.size(), max_variables_shown));
+  std::string text = "Variables, largest first:";
+  for (const guest::Variable& variable : variables) {
+    text += fmt::format("\n  {}: {}{}{}, {}", abbreviate(variable.name), abbreviate(variable.type),
+                        variable.shape.empty() ? "" : " ", abbreviate(variable.shape),
+                        format_size(variable.bytes));
+  }
+  if (count > variables.size()) text += fmt::format("\n  … and {} more", count - variables.size());
+  const sandbox::StepNumber saved = facts.at("saved_step");
+  append_line(text, saved == 0 ? "Safe on disk: no variables yet"
+                               : fmt::format("Safe on disk: the variables as of step {}", saved));
+  if (!facts.at("unsaved").empty()) text += ", except " + listed(facts["unsaved"]);
+  return text;
+}
+
+std::string describe_usage(const Json& facts) {
+  const container::Resources limits = facts.at("limits");
+  const Json& usage = facts.at("usage");
+  return fmt::format(
+      "Use: memory {} of {}, disk {} of {}, processes {} of {}{} (profile {}, held by {})",
+      format_size(usage.at("memory")), format_size(limits.memory_limit),
+      format_size(usage.at("disk")), format_size(limits.disk_limit),
+      dump_json(usage.at("processes")), limits.pids_limit,
+      limits.cpu_limit > 0 ? fmt::format(", at most {:g} CPU", limits.cpu_limit) : "",
+      facts.at("profile").get<std::string>(), facts.at("limits_held_by").get<std::string>());
+}
+
+}  // namespace
+
+std::string state_of(sandbox::Sandbox& sandbox) {
+  return state_in(sandbox.record(), sandbox.steps().busy());
+}
+
+Json summarize(sandbox::Registry& registry, const std::string& account, Phase phase,
+               std::int64_t limit) {
+  Json summaries = Json::array();
+  for (const sandbox::SandboxRecord& stored : registry.host().records.list(account, phase, limit)) {
+    const std::shared_ptr<sandbox::Sandbox> live = registry.loaded(stored.id);
+    summaries.push_back(
+        summary_of(live ? live->record() : stored, live && live->steps().busy(), registry.host()));
+  }
+  return summaries;
+}
+
+std::string describe_summary(const Json& summary) {
+  const std::string name = summary.at("name");
+  std::string text = fmt::format(
+      "{}{}: {}, used {} ago, {}, {}", summary.at("sandbox_id").get<std::string>(),
+      name.empty() ? "" : " " + dump_json(name), summary.at("state").get<std::string>(),
+      format_duration(std::chrono::seconds(std::max(summary.at("idle_seconds").get<int>(), 1))),
+      count_of(summary.at("steps"), "step"), count_of(summary.at("variable_count"), "variable"));
+  if (!summary.at("mounts").empty()) text += ", " + abbreviate(listed(summary["mounts"]), 120);
+  return text;
+}
+
+Task<Json> examine(sandbox::Sandbox& sandbox) {
+  const guest::Inventory inventory = co_await sandbox.inspect();
+  sandbox::Host& host = sandbox.host();
+  const sandbox::Details& details = sandbox.record().details;
+  Json facts = summary_of(sandbox.record(), sandbox.steps().busy(), host);
+  facts.update({{"fork_of", details.fork_of},
+                {"image", details.image},
+                {"outputs", sandbox.folders().outputs.native()},
+                {"variables", inventory.variables},
+                {"saved_step", details.snapshot.step},
+                {"unsaved", Json::array()},
+                {"unfinished_steps", Json::array()},
+                {"packages", details.packages},
+                {"jobs", sandbox.usage().jobs},
+                {"notices", details.notices},
+                {"profile", details.profile},
+                {"limits", details.resources},
+                {"limits_held_by", host.runtime.limits_held_by()},
+                {"usage",
+                 {{"memory", sandbox.usage().memory},
+                  {"processes", sandbox.usage().processes},
+                  {"disk", details.disk_used}}}});
+  if (sandbox.record().power == Power::hibernated) {
+    facts["hibernation"] = details.checkpointed ? sandbox::Way::exact : sandbox::Way::snapshot;
+  }
+  for (const guest::LostVariable& unsaved : details.snapshot.unsaved)
+    facts["unsaved"].push_back(unsaved.name);
+  for (const sandbox::StepRecord* step : sandbox.steps().unfinished()) {
+    facts["unfinished_steps"].push_back(
+        {{"step", step->number},
+         {"code", abbreviate(step->code)},
+         {"seconds", (host.now() - step->started_at) / std::chrono::seconds(1)}});
+  }
+  co_return facts;
+}
+
+std::string describe_sandbox(const Json& facts) {
+  const auto line = [&](const char* label, const char* key) {
+    const Json value = facts.value(key, Json());
+    if (value.empty() || value == "") return std::string();
+    return label + (value.is_array() ? listed(value) : value.get<std::string>());
+  };
+  const bool asleep = facts.at("state") == "hibernated" || facts.at("state") == "frozen";
+  std::string text = line("State: ", "state") + (asleep ? " (the next call wakes it)" : "");
+  for (const std::string& more :
+       {line("Name: ", "name"), line("Fork of: ", "fork_of"),
+        line("Expires if unused: ", "expires_at"),
+        line("Can be restored until: ", "restorable_until"), describe_steps(facts),
+        describe_variables(facts), line("Mounts: ", "mounts"), line("Added packages: ", "packages"),
+        line("Background jobs: ", "jobs"), describe_usage(facts)}) {
+    append_line(text, more);
+  }
+  return text;
+}
+
+std::string describe_resources(const container::Resources& resources) {
+  return fmt::format("up to {} of memory, {} of disk, {} processes{}",
+                     format_size(resources.memory_limit), format_size(resources.disk_limit),
+                     resources.pids_limit,
+                     resources.cpu_limit > 0 ? fmt::format(", {:g} CPU", resources.cpu_limit) : "");
+}
+
+}  // namespace sandkeep::tools

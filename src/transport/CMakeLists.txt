@@ -1,0 +1,1 @@
+sandkeep_layer(transport sandkeep_tools)
