@@ -42,6 +42,17 @@ def wait_until(condition, patience=PATIENCE):
     return value
 
 
+def gate(name):
+    """Bash that makes the file NAME.reached, and then waits until there is a file NAME."""
+    return f"touch {name}.reached; until [ -e {name} ]; do sleep 0.05; done"
+
+
+def peak_memory(pid):
+    """The most bytes that a process has held."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
 class ProtocolError(Exception):
     """A JSON-RPC error."""
 
@@ -202,6 +213,12 @@ class Sandbox:
     def wait_for_file(self, path):
         wait_until(lambda: self.exists(path))
 
+    def wait_at_gate(self, name):
+        self.wait_for_file(f"{name}.reached")
+
+    def open_gate(self, name):
+        assert not self.call("write_file", path=name, content="").is_error
+
     def wait_for_step(self, step):
         """The step's result once it has ended, as `status` gives it."""
 
@@ -283,5 +300,8 @@ class Server:
 
 def remove_tree(folder):
     """Remove a folder whose files may belong to the user's subordinate IDs."""
-    as_owner = [] if os.geteuid() == 0 else ["unshare", "--map-auto", "--map-root-user"]
-    subprocess.run([*as_owner, "rm", "-rf", "--one-file-system", folder], check=True)
+    remove = ["rm", "-rf", "--one-file-system", folder]
+    # AppArmor may deny `unshare` its namespace, so that is the last resort.
+    subprocess.run(["chmod", "-Rf", "u+rwX", folder], check=False)
+    if subprocess.run(remove, capture_output=True, check=False).returncode != 0:
+        subprocess.run(["unshare", "--map-auto", "--map-root-user", *remove], check=True)
