@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 
@@ -65,9 +66,13 @@ class RemoteTerminal {
 
   Task<> forward_keys() {
     std::array<char, 4096> keys{};
+    // Opened anew, or waiting on it would make standard output non-blocking too.
+    const Fd keyboard = open_path(::tcgetsid(STDIN_FILENO) < 0 ? "/proc/self/fd/0" : "/dev/tty",
+                                  O_RDONLY | O_NOCTTY);
     for (;;) {
-      co_await readable(STDIN_FILENO);
-      const ssize_t count = ::read(STDIN_FILENO, keys.data(), keys.size());
+      co_await readable(keyboard.get());
+      const ssize_t count = ::read(keyboard.get(), keys.data(), keys.size());
+      if (count < 0 && errno == EAGAIN) continue;
       if (count <= 0) co_return;
       co_await send("write", std::string(keys.data(), count));
     }

@@ -30,8 +30,9 @@ fs::path runc_program() {
 std::string explain_failure(const Finished& finished) {
   for (const char* log : {"dump.log", "restore.log"}) {
     const std::string text = try_read_file(bundle() / log).value_or("");
-    if (const std::size_t error = text.find("Error ("); error != std::string::npos) {
-      return abbreviate(std::string_view(text).substr(error), 300);
+    for (const std::string_view line : split(text, '\n')) {
+      // CRIU goes on after failing to raise its own descriptor limit.
+      if (line.contains("Error (") && !line.contains("RLIMIT_NOFILE")) return abbreviate(line, 300);
     }
   }
   const std::string log = try_read_file(bundle() / "runc.log").value_or(finished.errors);

@@ -36,14 +36,23 @@ class Agent {
 
   Task<Frame> handle(std::string_view operation, Frame request) {
     static const std::map<std::string_view, Task<Frame> (Agent::*)(Frame)> operations{
-        {"run", &Agent::run_step},        {"collect", &Agent::collect},
-        {"peek", &Agent::peek},           {"cancel", &Agent::cancel},
-        {"halt", &Agent::halt},           {"read", &Agent::read},
-        {"fetch", &Agent::fetch},         {"write", &Agent::write},
-        {"execute", &Agent::execute},     {"vitals", &Agent::vitals},
-        {"inspect", &Agent::inspect},     {"save", &Agent::save},
-        {"committed", &Agent::committed}, {"end_standby", &Agent::end_standby},
-        {"freeze", &Agent::freeze},       {"thaw", &Agent::thaw},
+        {"hello", &Agent::hello},
+        {"run", &Agent::run_step},
+        {"collect", &Agent::collect},
+        {"peek", &Agent::peek},
+        {"cancel", &Agent::cancel},
+        {"halt", &Agent::halt},
+        {"read", &Agent::read},
+        {"fetch", &Agent::fetch},
+        {"write", &Agent::write},
+        {"execute", &Agent::execute},
+        {"vitals", &Agent::vitals},
+        {"inspect", &Agent::inspect},
+        {"save", &Agent::save},
+        {"committed", &Agent::committed},
+        {"prepare_dump", &Agent::prepare_dump},
+        {"freeze", &Agent::freeze},
+        {"thaw", &Agent::thaw},
         {"terminal", &Agent::terminal}};
     const auto found = operations.find(operation);
     if (found == operations.end()) {
@@ -55,6 +64,12 @@ class Agent {
   }
 
  private:
+  Task<Frame> hello(Frame /*request*/) {
+    // Steps run as the same user. This keeps them out of the agent's memory and descriptors.
+    ::prctl(PR_SET_DUMPABLE, 0);
+    co_return Frame{{{"version", protocol_version}}};
+  }
+
   Task<Frame> run_step(Frame request) {
     const StepRequest step = request.body;
     steps_.submit(step, std::move(request.payload));
@@ -116,9 +131,11 @@ class Agent {
   Task<Frame> vitals(Frame /*request*/) { co_return Frame{current_vitals()}; }
 
   Task<Frame> inspect(Frame /*request*/) {
-    Frame reply{{{"packages", added_packages()}, {"vitals", current_vitals()}}};
-    if (const auto inventory = co_await interpreter_.inventory())
+    Frame reply{{{"packages", added_packages()}}};
+    if (const auto inventory = co_await interpreter_.inventory()) {
       reply.body["inventory"] = *inventory;
+    }
+    reply.body["vitals"] = current_vitals();
     co_return reply;
   }
 
@@ -136,16 +153,30 @@ class Agent {
     co_return Frame{};
   }
 
-  Task<Frame> end_standby(Frame /*request*/) {
+  Task<Frame> prepare_dump(Frame /*request*/) {
+    // CRIU dumps such a process without complaint, and then cannot restore it.
+    const ProcessTable table = scan_processes();
+    for (const auto& [pid, process] : table) {
+      const auto parent = table.find(process.parent);
+      if (parent != table.end() && parent->second.session != process.session &&
+          !table.contains(process.session)) {
+        fail(ErrorCode::unavailable, "the session leader of `{}` has exited", command_line(pid));
+      }
+    }
     co_await interpreter_.end_standby();
+    // Until the next greeting. CRIU cannot dump a restored process that hides from its namespace.
+    ::prctl(PR_SET_DUMPABLE, 1);
     co_return Frame{};
   }
 
   /// By signal, which unlike the cgroup freezer also works for an ordinary user. What the user had
   /// stopped stays stopped after a thaw.
   Task<Frame> freeze(Frame /*request*/) {
-    const std::vector<pid_t> stopped = co_await stop_processes(
-        [](const ProcessTable&, const ProcessInfo& process) { return process.state != 'T'; });
+    const ProcessTable before = scan_processes();
+    const std::vector<pid_t> stopped =
+        co_await stop_processes([&](const ProcessTable&, const ProcessInfo& process) {
+          return !before.contains(process.pid) || before.at(process.pid).state != 'T';
+        });
     frozen_.insert(frozen_.end(), stopped.begin(), stopped.end());
     co_return Frame{};
   }
@@ -187,17 +218,12 @@ class Agent {
 }  // namespace
 
 void run_agent() {
-  // Steps run as the same user. This keeps them out of the agent's memory and descriptors.
-  ::prctl(PR_SET_DUMPABLE, 0);
   std::signal(SIGPIPE, SIG_IGN);
 
   std::optional<Agent> agent;
-  const rpc::Handler handler = [&](std::string operation, Frame request,
-                                   std::shared_ptr<rpc::Exchange>) -> Task<Frame> {
-    if (operation != "hello")
-      co_return co_await agent.value().handle(operation, std::move(request));
-    if (!agent) agent.emplace(request.body.get<Greeting>());
-    co_return Frame{{{"version", protocol_version}}};
+  const rpc::Handler handler = [&](std::string_view operation, Frame request, auto /*exchange*/) {
+    if (operation == "hello" && !agent) agent.emplace(request.body.get<Greeting>());
+    return agent.value().handle(operation, std::move(request));
   };
   run_until_done(rpc::accept_each(listen_on(agent_address), [&](Fd socket) {
     // Only a process outside the sandbox has no ID in it.

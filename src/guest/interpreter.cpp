@@ -111,11 +111,12 @@ void Interpreter::claim_processes(Step& step) {
 }
 
 Task<std::optional<Inventory>> Interpreter::inventory() {
-  constexpr Duration patience{600};
+  const Deadline deadline = deadline_in(Duration(600));
+  if (preparation_) co_await preparation_->wait(deadline);
   for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {
     if (!process || process->busy() || !process->alive()) continue;
     const Pending<Json> answer(ask_for_inventory(process));
-    if (co_await answer.wait(deadline_in(patience))) co_return answer.value().get<Inventory>();
+    if (co_await answer.wait(deadline)) co_return answer.value().get<Inventory>();
     break;
   }
   co_return std::nullopt;
@@ -180,9 +181,11 @@ bool Interpreter::is_kernel(pid_t process) const {
 }
 
 bool Interpreter::serves_standby(const ProcessTable& table, const ProcessInfo& process) const {
-  return std::ranges::any_of(std::array{standby_, saver_.lock()}, [&](const Process& standby) {
-    return standby && standby != kernel_ && in_family(table, process, standby->pid());
-  });
+  if (is_kernel(process.pid)) return false;
+  return process.is_standby ||
+         std::ranges::any_of(std::array{standby_, saver_.lock()}, [&](const Process& standby) {
+           return standby && standby != kernel_ && in_family(table, process, standby->pid());
+         });
 }
 
 }  // namespace sandkeep::guest

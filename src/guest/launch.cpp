@@ -32,17 +32,15 @@ void keep_processors(unsigned count) {
   check(::sched_setaffinity(0, sizeof allowed, &allowed), "choose processors");
 }
 
-/// `arguments` are the process limit, then the command.
+/// `arguments` are the process limit, the nice value, and the command.
 [[noreturn]] void become(std::span<char*> arguments, int oom_score) {
-  // The agent keeps its own limit and priority, so it still answers during a fork bomb.
-  constexpr int below_the_agent = 10;
   const rlim_t processes = leading_number(arguments[0]);
   const rlimit limit{processes, processes};
   ::setrlimit(RLIMIT_NPROC, &limit);
-  ::setpriority(PRIO_PROCESS, 0, below_the_agent);
+  ::setpriority(PRIO_PROCESS, 0, static_cast<int>(leading_number(arguments[1])));
   set_oom_score(::getpid(), oom_score);
-  ::execvp(arguments[1], &arguments[1]);
-  fail_with_errno(errno, "run", arguments[1]);
+  ::execvp(arguments[2], &arguments[2]);
+  fail_with_errno(errno, "run", arguments[2]);
 }
 
 }  // namespace
@@ -65,8 +63,11 @@ Command Launcher::limited(Command command) const {
 }
 
 Command Launcher::wrapped(std::string mode, Command command) const {
-  command.arguments.insert(command.arguments.begin(),
-                           {layout::agent, std::move(mode), std::to_string(limits_.processes)});
+  // The agent keeps its own limit and priority, so it still answers during a fork bomb. Only in a
+  // cgroup does a low priority cost nothing against the host's other processes.
+  const char* nice = limits_.in_cgroup ? "19" : "5";
+  command.arguments.insert(command.arguments.begin(), {layout::agent, std::move(mode),
+                                                       std::to_string(limits_.processes), nice});
   return command;
 }
 
@@ -89,6 +90,12 @@ Task<> Launcher::reap() {
   }
 }
 
+std::optional<int> reported_exit_code(const Fd& report) {
+  unsigned char exit_code = 128 + SIGKILL;
+  if (::read(report.get(), &exit_code, 1) < 0) return std::nullopt;
+  return exit_code;
+}
+
 int shepherd_main(std::span<char*> arguments) {
   sigset_t signals;
   ::sigfillset(&signals);
@@ -99,8 +106,13 @@ int shepherd_main(std::span<char*> arguments) {
   const pid_t command = check(::fork(), "start a process");
   if (command == 0) {
     ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
-    if (reports) ::setsid();
-    ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    if (::isatty(STDIN_FILENO) != 0) {
+      ::setsid();
+      ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    } else if (reports) {
+      // Not a session: CRIU cannot restore a job whose session's leader has exited.
+      ::setpgid(0, 0);
+    }
     become(arguments, command_oom_score);
   }
   ::close_range(0, STDERR_FILENO, 0);
@@ -110,7 +122,7 @@ int shepherd_main(std::span<char*> arguments) {
   for (pid_t child = 0; (child = ::wait(&status)) > 0;) {
     if (child != command) continue;
     exit_code = exit_code_of(status);
-    if (reports) ::dprintf(Fd(exit_report_fd).get(), "%d", exit_code);
+    if (reports) ::dprintf(Fd(exit_report_fd).get(), "%c", exit_code);
   }
   return exit_code;
 }

@@ -110,30 +110,50 @@ void LimitGuard::kill_greediest() {
   if (worst.second != 0 && ::kill(worst.second, SIGKILL) == 0) ++own_kills_;
 }
 
-/// A runaway job that holds every process slot would leave no way to run the step that ends it.
 Task<> LimitGuard::watch_processes() {
-  for (;;) {
-    co_await sleep_for(Duration(500));
-    std::map<pid_t, std::uint64_t> sessions;
-    std::uint64_t threads = 0;
-    for (const auto& [pid, process] : scan_processes()) {
-      ++sessions[process.session];
-      threads += process.threads;
+  const int worth_a_scan = static_cast<int>(std::min<std::uint64_t>(limits_.processes / 16, 32));
+  for (pid_t scanned_at = 0;; co_await sleep_for(Duration(40))) {
+    const pid_t newest = last_pid();
+    if (std::abs(newest - scanned_at) < worth_a_scan) continue;
+    scanned_at = newest;
+    co_await end_runaway_job();
+  }
+}
+
+/// A job that takes every process slot leaves no way to run the step that would end it. One that
+/// forks until memory runs out stalls the agent too, so it is ended just before.
+Task<> LimitGuard::end_runaway_job() {
+  constexpr std::uint64_t crowd = 64;
+  constexpr std::uint64_t memory_to_double = 512 * kib;
+  const ProcessTable table = scan_processes();
+  std::map<pid_t, std::uint64_t> sessions;
+  std::uint64_t threads = 0;
+  for (const auto& [pid, process] : table) {
+    ++sessions[process.session];
+    threads += process.threads;
+  }
+  const bool out_of_slots = threads >= limits_.processes - limits_.processes / 10;
+  for (const auto [session, processes] : sessions) {
+    if (out_of_slots && processes > limits_.processes / 2) {
+      notices_.add({{fmt::format("A job was killed because it reached the limit of {} processes.",
+                                 limits_.processes)}});
+    } else if (processes >= crowd &&
+               estimate_memory(table) + processes * memory_to_double > limits_.memory) {
+      notices_.add(
+          {{fmt::format("A job was killed because its many processes were about to exhaust "
+                        "the memory limit of {}.",
+                        format_size(limits_.memory))}});
+    } else {
+      continue;
     }
-    if (threads < limits_.processes - limits_.processes / 10) continue;
-    for (const auto [session, processes] : sessions) {
-      if (processes <= limits_.processes / 2) continue;
-      notices_.notes.push_back(fmt::format(
-          "A job was killed because it reached the limit of {} processes.", limits_.processes));
-      co_await end_session(session);
-    }
+    co_await end_session(session);
   }
 }
 
 Task<> LimitGuard::end_session(pid_t session) {
   co_await kill_processes([&](const ProcessTable& table, const ProcessInfo& process) {
-    return process.session == session && !interpreter_.is_kernel(process.pid) &&
-           !interpreter_.serves_standby(table, process);
+    return process.session == session && !process.is_helper &&
+           !interpreter_.is_kernel(process.pid) && !interpreter_.serves_standby(table, process);
   });
 }
 

@@ -25,14 +25,17 @@ std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
   const ProcessInfo process{
       .pid = pid,
       .parent = static_cast<pid_t>(field(4)),
+      .group = static_cast<pid_t>(field(5)),
       .session = static_cast<pid_t>(field(6)),
       .state = fields.front().front(),
       .is_helper = field(4) == 1 && stat.substr(0, name_end).ends_with(" (agent"),
+      .is_standby = stat.substr(0, name_end).ends_with(" (kernel-standby"),
       .threads = field(20),
       .cpu_ms = (field(14) + field(15) + field(16) + field(17)) * ms_per_tick,
       .started_at_tick = field(22),
       .resident_bytes = field(24) * ::getpagesize()};
-  if (process.state == 'Z' && process.threads <= 1) return std::nullopt;
+  constexpr std::uint64_t exiting_flag = 0x4;
+  if ((field(9) & exiting_flag) != 0 && process.threads <= 1) return std::nullopt;
   return process;
 }
 
@@ -42,12 +45,12 @@ std::uint64_t current_tick() {
   return (now.tv_sec * 1000 + now.tv_nsec / 1'000'000) / ms_per_tick;
 }
 
+}  // namespace
+
 pid_t last_pid() {
   const std::string load = try_read_file("/proc/loadavg").value_or("");
   return static_cast<pid_t>(leading_number(std::string_view(load).substr(load.rfind(' ') + 1)));
 }
-
-}  // namespace
 
 ProcessTable scan_processes() {
   ProcessTable table;
@@ -87,22 +90,34 @@ bool ProcessEpoch::precedes(const ProcessInfo& process) const {
   return std::pair(process.started_at_tick, process.pid) > std::pair(tick_, last_pid_);
 }
 
-void signal_processes(const ProcessFilter& chosen, int signal) {
+std::vector<pid_t> signal_processes(const ProcessFilter& chosen, int signal) {
   const ProcessTable table = scan_processes();
+  std::vector<pid_t> signalled;
+  std::set<pid_t> spared_groups{0, 1};
   for (const auto& [pid, process] : table) {
-    if (chosen(table, process)) ::kill(pid, signal);
+    if (chosen(table, process)) {
+      signalled.push_back(pid);
+    } else {
+      spared_groups.insert(process.group);
+    }
   }
+  // A signal to a whole group also reaches those born since the scan, which is how a fork bomb
+  // lives.
+  std::set<pid_t> targets;
+  for (const pid_t pid : signalled) {
+    const pid_t group = table.at(pid).group;
+    targets.insert(spared_groups.contains(group) ? pid : -group);
+  }
+  for (const pid_t target : targets) ::kill(target, signal);
+  return signalled;
 }
 
 Task<std::vector<pid_t>> stop_processes(ProcessFilter chosen) {
   constexpr int max_rounds = 200;
   std::set<pid_t> stopped;
-  const ProcessFilter newly_chosen = [&](const ProcessTable& table, const ProcessInfo& process) {
-    return chosen(table, process) && stopped.insert(process.pid).second;
-  };
   for (int round = 0; round < max_rounds; ++round) {
     const std::size_t before = stopped.size();
-    signal_processes(newly_chosen, SIGSTOP);
+    for (const pid_t pid : signal_processes(chosen, SIGSTOP)) stopped.insert(pid);
     if (stopped.size() == before) break;
     co_await sleep_for(Duration(1));
   }

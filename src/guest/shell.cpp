@@ -74,9 +74,7 @@ Task<> Shell::run(Step& step) {
   };
 
   co_await readable(exit_report.reader.get());
-  const std::string exit_code = read_all(exit_report.reader.get());
-  step.result.exit_code =
-      exit_code.empty() ? 128 + SIGKILL : static_cast<int>(leading_number(exit_code));
+  step.result.exit_code = reported_exit_code(exit_report.reader).value_or(128 + SIGKILL);
   step.result.status = step.result.exit_code == 0 ? Status::ok : Status::error;
   keep_state();
 }

@@ -7,7 +7,6 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/files.hpp"
-#include "sandkeep/base/text.hpp"
 
 namespace sandkeep::guest {
 
@@ -33,8 +32,8 @@ Task<Frame> Terminal::read() {
   std::array<char, 16 * kib> bytes{};
   if (const ssize_t count = ::read(master_.get(), bytes.data(), bytes.size()); count > 0) {
     frame.payload.assign(bytes.data(), count);
-  } else if (::read(exit_report_.get(), bytes.data(), bytes.size() - 1) >= 0) {
-    frame.body["exit_code"] = leading_number(bytes.data());
+  } else if (const std::optional<int> exit_code = reported_exit_code(exit_report_)) {
+    frame.body["exit_code"] = *exit_code;
   }
   co_return frame;
 }

@@ -65,7 +65,7 @@ Task<> Machine::launch(std::function<container::Container()> start) {
 Task<> Machine::checkpoint(container::Plan plan) {
   plan = with_runs(std::move(plan));
   // A standby would double the dump, and a connection to the host cannot be dumped at all.
-  co_await ask("end_standby");
+  co_await ask("prepare_dump", {}, deadline_in(agent_patience));
   co_await std::exchange(agent_, nullptr)->hang_up(deadline_in(agent_patience));
   const auto remove_images = [&] { container::remove_tree(folders_.checkpoint); };
   co_await off_loop(remove_images);

@@ -65,7 +65,8 @@ std::string describe_variables(const Json& facts) {
       std::max(facts.at("variable_count").get<std::size_t>(), variables.size());
   if (count == 0) return "Variables: none";
   variables.resize(std::min(variables.size(), max_variables_shown));
-  std::string text = "Variables, largest first:";
+  std::string text =
+      variables.empty() ? "Variables, not yet measured:" : "Variables, largest first:";
   for (const guest::Variable& variable : variables) {
     text += fmt::format("\n  {}: {}{}{}, {}", abbreviate(variable.name), abbreviate(variable.type),
                         variable.shape.empty() ? "" : " ", abbreviate(variable.shape),

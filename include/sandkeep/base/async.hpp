@@ -34,7 +34,7 @@ void report_failures_to(std::function<void(const std::exception&)> reporter);
 void run_until_done(Task<> task);
 
 Task<> sleep_for(Duration duration);
-/// Waits until reading `fd` would not block. False at `deadline`.
+/// Waits until reading `fd` would not block. False at `deadline`. Leaves `fd` non-blocking.
 Task<bool> readable(int fd, Deadline deadline = never);
 
 /// Lets tasks wait for a change that another task makes.

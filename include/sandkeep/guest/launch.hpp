@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sandkeep/base/async.hpp"
+#include "sandkeep/base/fd.hpp"
 #include "sandkeep/base/process.hpp"
 #include "sandkeep/guest/protocol.hpp"
 
@@ -42,6 +43,10 @@ class Launcher {
   Limits limits_;
   std::map<pid_t, ExitHandler> handlers_;
 };
+
+/// What a shepherd has written to the other end of the pipe `report`, which must not block. A
+/// killed shepherd counts as a killed command. Nothing while the command runs.
+std::optional<int> reported_exit_code(const Fd& report);
 
 // What the agent's program does when a Launcher starts it.
 int shepherd_main(std::span<char*> arguments);

@@ -31,6 +31,7 @@ class LimitGuard {
   Task<> relieve_memory(std::uint64_t in_use);
   void kill_greediest();
   Task<> watch_processes();
+  Task<> end_runaway_job();
   Task<> end_session(pid_t session);
 
   Limits limits_;

@@ -14,10 +14,13 @@ namespace sandkeep::guest {
 struct ProcessInfo {
   pid_t pid = 0;
   pid_t parent = 0;
+  pid_t group = 0;
   pid_t session = 0;
   char state = 'R';
   /// One of the agent's own helpers, such as a shepherd.
   bool is_helper = false;
+  /// By its name, which it has before the agent learns of it and until it is gone.
+  bool is_standby = false;
   std::uint64_t threads = 0;
   /// With that of its reaped children.
   std::uint64_t cpu_ms = 0;
@@ -39,6 +42,9 @@ std::string command_line(pid_t process);
 /// Whether `process` is `ancestor` or descends from it.
 bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ancestor);
 
+/// The newest process ID, which is cheap to learn and tells how much forking has gone on.
+pid_t last_pid();
+
 /// A moment, against which processes can be dated.
 class ProcessEpoch {
  public:
@@ -51,7 +57,8 @@ class ProcessEpoch {
   pid_t last_pid_;
 };
 
-void signal_processes(const ProcessFilter& chosen, int signal);
+/// Returns the IDs of those chosen.
+std::vector<pid_t> signal_processes(const ProcessFilter& chosen, int signal);
 
 /// Stops the chosen processes, and those that they fork meanwhile. Returns their IDs.
 Task<std::vector<pid_t>> stop_processes(ProcessFilter chosen);
