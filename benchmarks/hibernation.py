@@ -22,6 +22,8 @@ from subjects import Ipykernel, Processes, Sandbox, Sandkeep
 GIB = 2**30
 FRAMES_PER_GIB = 8
 TRIVIAL_CALLS = 50
+# Its default copies each array on the way; protocol 5 is dill at its best.
+DILL_PROTOCOLS = {"dill": None, "dill with protocol 5": 5}
 
 BUILD = """
 import numpy as np, pandas as pd
@@ -36,7 +38,7 @@ frames = [build(seed) for seed in range({frames})]
 SCAN = "print(sum(int(frame[name].to_numpy().sum()) for frame in frames for name in frame))"
 DILL_DUMP = """
 with open("session.dill", "wb") as file:
-    dill.dump({"frames": frames}, file, protocol=5)
+    dill.dump({{"frames": frames}}, file, protocol={protocol})
     file.flush(); os.fsync(file.fileno())
 """
 DILL_LOAD = """
@@ -132,20 +134,24 @@ def measure_hibernation(server: Sandkeep, way: str, gib: int, results: Results) 
         sandbox.run("del frames")  # Ending a sandbox saves it.
 
 
-def measure_dill(folder: Path, gib: int, results: Results) -> None:
+def measure_plain_write(folder: Path, gib: int, results: Results) -> None:
+    with contextlib.closing(Ipykernel(folder)) as kernel:
+        kernel.run(f"import os\n{build_code(gib)}")
+        with results.timing("plain write and fsync"):
+            kernel.run(PLAIN_WRITE)
+    (folder / "plain.bin").unlink()
+
+
+def measure_dill(name: str, folder: Path, gib: int, results: Results) -> None:
     with contextlib.closing(Ipykernel(folder)) as kernel:
         kernel.run(f"import dill, os\n{build_code(gib)}")
         expected = kernel.run(SCAN)
-        with results.timing("plain write and fsync"):
-            kernel.run(PLAIN_WRITE)
-        (folder / "plain.bin").unlink()
-        os.sync()
-        with results.timing("dill: dump and fsync"):
-            kernel.run(DILL_DUMP)
+        with results.timing(f"{name}: dump and fsync"):
+            kernel.run(DILL_DUMP.format(protocol=DILL_PROTOCOLS[name]))
     for cache in ("warm", "cold"):
         if cache == "cold":
             evict([folder / "session.dill"])
-        with contextlib.ExitStack() as stack, results.timing(f"dill: load and scan, {cache}"):
+        with contextlib.ExitStack() as stack, results.timing(f"{name}: load and scan, {cache}"):
             kernel = stack.enter_context(contextlib.closing(Ipykernel(folder)))
             require_same(kernel.run(DILL_LOAD + SCAN), expected)
     (folder / "session.dill").unlink()
@@ -213,18 +219,15 @@ def measure_standby(server: Sandkeep, folder: Path, gib: int, results: Results) 
 def verdicts(results: Results, gib: int, large_gib: int) -> str:
     ours = f"snapshot, {gib} GiB"
     save = f"{ours}: hibernate"
-    rows = [
-        ("Speed of hibernating over dill's", results.ratio("dill: dump and fsync", save), "≥", 2.0),
-        (
-            "Time to hibernate over a plain write's",
-            results.ratio(save, "plain write and fsync"),
-            "≤",
-            1.3,
-        ),
-    ]
-    for cache in ("warm", "cold"):
-        speed = results.ratio(f"dill: load and scan, {cache}", f"{ours}: wake and scan, {cache}")
-        rows.append((f"Speed of waking over ipykernel and dill's, {cache}", speed, "≥", 2))
+    slowness = results.ratio(save, "plain write and fsync")
+    rows = [("Time to hibernate over a plain write's", slowness, "≤", 1.3)]
+    for dill in DILL_PROTOCOLS:
+        speed = results.ratio(f"{dill}: dump and fsync", save)
+        rows.append((f"Speed of hibernating over {dill}", speed, "≥", 2))
+        for cache in ("warm", "cold"):
+            wake = f"{ours}: wake and scan, {cache}"
+            speed = results.ratio(f"{dill}: load and scan, {cache}", wake)
+            rows.append((f"Speed of waking over ipykernel and {dill}, {cache}", speed, "≥", 2))
     for phase in ("hibernating", "waking and scanning"):
         peak = results.median(f"peak memory over data, {phase}")
         rows.append((f"Peak memory over data, {phase}", peak, "≤", 1.2))
@@ -283,7 +286,8 @@ def main() -> None:
 
         measurements: list[Callable[[], None]] = [
             partial(measure_hibernation, server, "snapshot", gib, results),
-            partial(measure_dill, folder, gib, results),
+            partial(measure_plain_write, folder, gib, results),
+            *(partial(measure_dill, name, folder, gib, results) for name in DILL_PROTOCOLS),
             partial(measure_hibernation, server, "snapshot", 0, results),
             partial(measure_memory, server, gib, results),
             partial(measure_standby, server, folder, gib, results),

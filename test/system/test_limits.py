@@ -5,12 +5,11 @@ import time
 
 import pytest
 from harness import wait_until
-from keeping import GREEDY, MIB, ok
+from keeping import GREEDY, MIB, hold, ok, state
 
 CONFIG = """
 [profiles.small]
 memory_limit = "256MiB"
-memory_reservation = "64MiB"
 cpu_limit = 0.25
 cpu_reservation = 0.2
 
@@ -89,14 +88,26 @@ def test_the_cpu_limit_holds(server, client):
     assert user + system < 0.25 * (elapsed + 0.5)
 
 
-def test_a_reservation_reaches_the_cgroup_and_takes_no_memory(server, client):
-    box = client.sandbox(profile="small")
-    ok(box.bash("true"))
-    assert server.json("show", box.id)["usage"]["memory"] < 64 * MIB
+def test_a_cpu_reservation_weighs_more(server, client, box):
     if not has_cgroup(server, box):
-        pytest.skip("reservations need a cgroup")
-    read = "cd /sys/fs/cgroup; cat memory.low 2>/dev/null || cat memory/memory.soft_limit_in_bytes"
-    assert ok(box.bash(read)) == str(64 * MIB)
+        pytest.skip("CPU reservations need a cgroup")
+    read = "cd /sys/fs/cgroup; cat cpu.weight 2>/dev/null || cat cpu/cpu.shares"
+    assert int(ok(client.sandbox(profile="small").bash(read))) > int(ok(box.bash(read)))
+
+
+def test_a_memory_reservation_is_set_aside_but_not_taken(make_server):
+    server = make_server('total_memory = "1GiB"\n[profiles.default]\nmemory_reservation = "600MiB"')
+    client = server.client()
+    first = client.sandbox()
+    release = hold(first)
+    assert server.json("show", first.id)["usage"]["memory"] < 300 * MIB
+    refused = client.call("bash", sandbox_id="new", command="true")
+    assert refused.is_error
+    assert "total_memory" in refused.text
+
+    release()
+    ok(client.call("bash", sandbox_id="new", command="true"))
+    assert state(first) == "hibernated"
 
 
 def test_the_disk_limit_stops_a_step_and_leaves_a_way_out(client):
