@@ -5,7 +5,13 @@
 namespace sandkeep {
 
 const fs::path& own_program() {
-  static const fs::path program = fs::read_symlink("/proc/self/exe");
+  static const fs::path program = [] {
+    // After an upgrade, the path leads to the new program.
+    constexpr std::string_view replaced = " (deleted)";
+    std::string path = fs::read_symlink("/proc/self/exe");
+    if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
+    return path;
+  }();
   return program;
 }
 

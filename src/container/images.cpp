@@ -9,7 +9,7 @@ namespace sandkeep::container {
 
 std::optional<std::string> Images::find(const std::string& name) const {
   std::error_code absent;
-  const fs::path build = fs::read_symlink(folder_ / name, absent);
+  std::string build = fs::read_symlink(folder_ / name, absent);
   if (absent || !fs::exists(folder_ / build / "rootfs")) return std::nullopt;
   return build;
 }

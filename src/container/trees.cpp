@@ -34,13 +34,14 @@ void copy_attributes(const Fd& source, const Fd& target) {
   std::array<char, XATTR_SIZE_MAX> value;
   const ssize_t listed =
       std::max<ssize_t>(::flistxattr(source.get(), names.data(), names.size()), 0);
-  for (const std::string_view name :
+  for (const std::string_view listed_name :
        split({names.data(), static_cast<std::size_t>(listed)}, '\0')) {
+    const std::string name(listed_name);
     // These tie an overlay to one particular upper folder.
     if (name.ends_with(".overlay.origin") || name.ends_with(".overlay.uuid")) continue;
-    const ssize_t size = ::fgetxattr(source.get(), name.data(), value.data(), value.size());
-    if (size >= 0)
-      check(::fsetxattr(target.get(), name.data(), value.data(), size, 0), "copy", name);
+    const ssize_t size = ::fgetxattr(source.get(), name.c_str(), value.data(), value.size());
+    if (size < 0) continue;
+    check(::fsetxattr(target.get(), name.c_str(), value.data(), size, 0), "copy", name);
   }
 }
 

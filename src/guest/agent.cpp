@@ -150,7 +150,7 @@ class Agent {
 
   Task<Frame> committed(Frame request) {
     interpreter_.fall_back_on(request.body);
-    co_return Frame{};
+    co_return Frame{{{"mapped", interpreter_.mapped()}}};
   }
 
   Task<Frame> prepare_dump(Frame /*request*/) {

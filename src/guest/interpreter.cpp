@@ -92,8 +92,8 @@ Task<> Interpreter::execute(Step& step) {
 
 void Interpreter::claim_processes(Step& step) {
   // A process is the step's if it and its forebears, up to the kernel or the agent, are new.
-  step.owns = [epoch = ProcessEpoch(), kernel = kernel_->pid()](const ProcessTable& table,
-                                                                const ProcessInfo& process) {
+  step.begin([epoch = ProcessEpoch(), kernel = kernel_->pid()](const ProcessTable& table,
+                                                               const ProcessInfo& process) {
     const ProcessInfo* next = &process;
     for (std::size_t hops = table.size(); hops > 0; --hops) {
       if (!epoch.precedes(*next) || next->is_helper || next->pid == kernel) return false;
@@ -101,7 +101,7 @@ void Interpreter::claim_processes(Step& step) {
       next = &table.at(next->parent);
     }
     return false;
-  };
+  });
   step.interrupt = [kernel = kernel_](Duration since_asked) {
     if (since_asked >= interrupt_grace) kernel->signal(SIGKILL);
     kernel->signal(SIGINT);
@@ -137,7 +137,6 @@ Task<std::optional<SnapshotReport>> Interpreter::save(std::string path, Saver pr
   SnapshotReport report = reply;
   report.step = step;
   report.inventory = reply;
-  report.mapped = mapped_;
   co_return report;
 }
 

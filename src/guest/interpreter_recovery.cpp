@@ -34,6 +34,7 @@ Task<> Interpreter::renew_standby() {
   try {
     standby_ = co_await kernel->fork_standby();
     standby_step_ = step_;
+    standby_names_ = names_;
   } catch (const Error& error) {
     if (!kernel->alive() && !standby_) {
       fail(ErrorCode::failed, "Python does not start in this sandbox:\n{}",
@@ -53,7 +54,7 @@ Task<bool> Interpreter::promote_standby() {
       kernel_ = std::exchange(standby_, nullptr);
       set_oom_score(kernel_->pid(), kernel_oom_score);
       step_ = standby_step_;
-      notices_.add({.lost = reply.at("lost")});
+      account_for({{"names", standby_names_}, {"lost", reply.at("lost")}});
       co_return true;
     }
     co_await retire_standby();
@@ -117,7 +118,7 @@ Task<> Interpreter::start_kernel() {
   remove_old_rescues();
 }
 
-/// Names each variable that the sandbox had and a load did not bring back.
+/// Names each variable that the sandbox had and a recovery did not bring back.
 void Interpreter::account_for(const Json& loaded) {
   std::vector<std::string> present = loaded.at("names");
   notices_.add({.lost = missing_from(present, names_, loaded.at("lost"))});

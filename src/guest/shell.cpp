@@ -59,7 +59,8 @@ Task<> Shell::run(Step& step) {
   fs::remove(state_report());
 
   Command bash = launcher_.shepherded(command({"-c", step_driver(), "bash"}));
-  if (const std::string_view left = state_.c_str(); !left.empty() && bash.directory != left) {
+  if (const std::string left = state_.substr(0, state_.find('\0'));
+      !left.empty() && bash.directory != left) {
     step.result.notices.notes.push_back(fmt::format(
         "The working directory {} is gone, so this step ran in {}.", left, layout::workspace));
   }
@@ -69,9 +70,9 @@ Task<> Shell::run(Step& step) {
   const pid_t shepherd = spawn(bash);
   output.close();
   exit_report.writer.close();
-  step.owns = [shepherd](const ProcessTable& table, const ProcessInfo& process) {
+  step.begin([shepherd](const ProcessTable& table, const ProcessInfo& process) {
     return process.pid != shepherd && in_family(table, process, shepherd);
-  };
+  });
 
   co_await readable(exit_report.reader.get());
   step.result.exit_code = reported_exit_code(exit_report.reader).value_or(128 + SIGKILL);

@@ -15,6 +15,8 @@ constexpr std::size_t max_preview_total = 600 * kib;
 Task<> enforce_stop(std::shared_ptr<Step> step) {
   constexpr Duration time_to_clean_up{400};
   const auto finished = [&] { return step->finished; };
+  // Starting Python and loading the variables do not count against the timeout.
+  co_await step->changed.wait([&] { return step->finished || step->stop_reason || step->owns; });
   if (!co_await step->changed.wait([&] { return step->finished || step->stop_reason; },
                                    deadline_in(Duration(step->request.timeout_ms)))) {
     step->stop(Status::timeout);

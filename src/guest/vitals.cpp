@@ -12,7 +12,9 @@ namespace sandkeep::guest {
 Vitals measure_vitals(const Interpreter& interpreter, const LimitGuard& guard) {
   constexpr std::size_t max_jobs_named = 10;
   const ProcessTable table = scan_processes();
-  Vitals vitals{.memory = guard.estimate_memory(table)};
+  std::error_code absent;
+  Vitals vitals{.memory = guard.estimate_memory(table),
+                .files_in_memory = !fs::is_empty("/dev/shm", absent) && !absent};
   for (const auto& [pid, process] : table) {
     vitals.processes += process.threads;
     if (interpreter.serves_standby(table, process)) continue;

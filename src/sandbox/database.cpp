@@ -5,9 +5,12 @@
 #include <sqlite3.h>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/units.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
+
+constexpr off_t reserve_bytes = 8 * mib;
 
 int bind_value(sqlite3_stmt* statement, int index, const Database::Value& value) {
   if (const auto* number = std::get_if<std::int64_t>(&value)) {
@@ -42,10 +45,34 @@ Database::Database(fs::path path) : path_(std::move(path)), connection_(nullptr,
   verify(opened);
   execute_script(
       "PRAGMA busy_timeout = 2000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  keep_reserve();
+}
+
+void Database::keep_reserve() const {
+  const Fd reserve(::open(reserve_path().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (::fallocate(reserve.get(), 0, 0, reserve_bytes) != 0) fs::remove(reserve_path());
+}
+
+fs::path Database::reserve_path() const {
+  return path_.native() + "-reserve";
+}
+
+void Database::with_reserve(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    if (in_transaction_ || free_space(path_) > mib || !fs::remove(reserve_path())) throw;
+    work();
+  }
 }
 
 void Database::execute(const char* sql, std::initializer_list<Value> values,
                        const std::function<void(const Row&)>& each_row) {
+  with_reserve([&] { execute_once(sql, values, each_row); });
+}
+
+void Database::execute_once(const char* sql, std::initializer_list<Value> values,
+                            const std::function<void(const Row&)>& each_row) {
   auto& compiled = statements_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
   if (!compiled) {
     sqlite3_stmt* statement = nullptr;
@@ -74,14 +101,19 @@ void Database::execute_script(const char* sql) {
 }
 
 void Database::transaction(const std::function<void()>& work) {
-  execute("BEGIN");
-  try {
-    work();
-    execute("COMMIT");
-  } catch (...) {
-    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-    throw;
-  }
+  with_reserve([&] {
+    execute("BEGIN");
+    in_transaction_ = true;
+    try {
+      work();
+      execute("COMMIT");
+    } catch (...) {
+      in_transaction_ = false;
+      sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      throw;
+    }
+    in_transaction_ = false;
+  });
 }
 
 void Database::flush() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
@@ -21,10 +22,8 @@ void apply_wishes(Details& details, const Wishes& wishes, const config::Config& 
   details.name = wishes.name;
   if (wishes.profile.empty()) return;
   if (!config.profiles.contains(wishes.profile)) {
-    std::vector<std::string> names;
-    for (const auto& [name, profile] : config.profiles) names.push_back(name);
     fail(ErrorCode::not_found, "there is no profile `{}`; the profiles are: {}",
-         abbreviate(wishes.profile), join(names, ", "));
+         abbreviate(wishes.profile), join(keys_of(config.profiles), ", "));
   }
   details.profile = wishes.profile;
   details.resources = config.profiles.at(wishes.profile);
@@ -168,7 +167,7 @@ Task<bool> Registry::free_memory(std::uint64_t wanted) {
   for (const auto& [used_at, sandbox] : by_idleness) {
     if (has_room(wanted)) break;
     try {
-      if (sandbox->may_sleep()) co_await sandbox->hibernate(Force::none);
+      co_await sandbox->sleep_if_idle();
     } catch (const std::exception& error) {
       log_warning(fmt::format("{}: {}", sandbox->id(), error.what()));
     }
@@ -205,7 +204,9 @@ Task<Trial> Registry::trial(bool afresh) {
 Task<bool> Registry::can_checkpoint() {
   if (!host_.config.current()->exact_hibernation || !container::Runtime::may_checkpoint())
     co_return false;
-  co_return (co_await trial(false)).checkpoint_problem.empty();
+  const Trial outcome = co_await trial(false);
+  const bool works = outcome.checkpoint_problem.empty();
+  co_return works;
 }
 
 Task<Json> Registry::shut_down(Force force) {

@@ -19,7 +19,7 @@ std::optional<fs::path> resolve_run(const fs::path& root, const std::string& nam
                                     const config::Config& config) {
   std::error_code error;
   const fs::path real_root = fs::canonical(root, error);
-  const fs::path folder = fs::canonical(root / name, error);
+  fs::path folder = fs::canonical(root / name, error);
   if (error || name.starts_with('.') || !fs::is_directory(folder, error)) return std::nullopt;
   // Whoever can write a link in a run folder must not gain the rest of the host by it.
   if (folder == real_root || !is_within(folder, real_root)) return std::nullopt;

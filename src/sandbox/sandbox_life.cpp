@@ -8,6 +8,12 @@
 namespace sandkeep::sandbox {
 namespace {
 
+bool shows_work(const guest::Vitals& before, const guest::Vitals& after, Duration between) {
+  // Below a fiftieth of a processor, a process is only ticking over.
+  const auto ticking_over = static_cast<std::uint64_t>(between.count() / 50 + 10);
+  return after.io_bytes != before.io_bytes || after.cpu_ms > before.cpu_ms + ticking_over;
+}
+
 Task<> run_chore(std::shared_ptr<Sandbox> sandbox, bool& busy, Task<> chore) {
   if (const std::optional<std::string> failure = co_await failure_of(std::move(chore))) {
     log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
@@ -32,8 +38,11 @@ void Sandbox::tend(const config::Config& config) {
         std::min({config.hibernate_after, config.retention, Duration(8000)}) / 4;
     if (steps_.busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
     if (disk_.due()) begin(measuring_disk_, disk_.measure());
-    if (duty != Duty::snapshot && !may_sleep()) duty = Duty::none;
+    // Only a reading later than the last use shows that no job is at work.
+    if (duty != Duty::snapshot && activity_at_ <= record_.last_used_at) duty = Duty::none;
   }
+  // A frozen sandbox that was adopted still counts against the memory of all.
+  if (record_.power == Power::frozen && !activity_) begin(checking_vitals_, check_vitals());
   // A daemon died while closing it, or it expired while frozen.
   if (record_.phase != Phase::live && record_.power != Power::hibernated) duty = Duty::expire;
   if (duty != Duty::none) begin(on_duty_, perform(duty));
@@ -41,20 +50,30 @@ void Sandbox::tend(const config::Config& config) {
 
 Task<> Sandbox::check_vitals() {
   if (!co_await reconnect()) co_return;
-  const guest::Vitals vitals =
-      (co_await machine_.ask("vitals", {}, deadline_in(std::chrono::seconds(30)))).body;
-  const Timestamp now = host_.now();
-  // Below a fiftieth of a processor, a process is only ticking over.
-  const auto ticking_over = static_cast<std::uint64_t>((now - activity_at_).count() / 50 + 10);
-  const bool working = activity_ ? vitals.io_bytes != activity_->io_bytes ||
-                                       vitals.cpu_ms > activity_->cpu_ms + ticking_over
-                                 : !vitals.jobs.empty();
-  activity_ = usage_ = vitals;
-  activity_at_ = now;
-  // The kernel's own saving is not the user's work.
-  if (!working || (vitals.jobs.empty() && snapshots_.under_way())) co_return;
+  usage_ = (co_await machine_.ask("vitals", {}, deadline_in(std::chrono::seconds(30)))).body;
+  const std::optional<guest::Vitals> before = std::exchange(activity_, usage_);
+  const Timestamp since = std::exchange(activity_at_, host_.now());
+  if (record_.power != Power::awake) co_return;
+  // With no job, calls and saving explain any activity. Otherwise it is a thread of the kernel's.
+  const bool explained =
+      record_.last_used_at > since || last_snapshot_at_ >= since || snapshots_.under_way();
+  const bool has_jobs = !usage_.jobs.empty();
+  if (!has_jobs && (explained || !before)) co_return;
+  if (before && !shows_work(*before, usage_, activity_at_ - since)) co_return;
   note_use();
-  if (!vitals.jobs.empty() && !first_unsaved_at_) note_unsaved();
+  activity_at_ = record_.last_used_at;
+  if (!first_unsaved_at_) note_unsaved();
+}
+
+Task<> Sandbox::sleep_if_idle() {
+  if (record_.power != Power::awake || situation().in_use || power_turns_.occupied()) co_return;
+  co_await check_vitals();
+  const Timestamp used_at = record_.last_used_at;
+  if (!usage_.jobs.empty()) {
+    co_await sleep_for(Duration(500));
+    co_await check_vitals();
+  }
+  if (record_.last_used_at == used_at) co_await hibernate(Force::none);
 }
 
 Task<> Sandbox::perform(Duty duty) {
@@ -69,9 +88,10 @@ Task<> Sandbox::take_snapshot(Urgency urgency) {
   first_unsaved_at_.reset();
   const std::optional<std::string> failure = co_await failure_of(snapshots_.take(urgency));
   // Background saving takes at most a tenth of the time.
-  const Duration rest = 9 * (host_.now() - began);
+  last_snapshot_at_ = host_.now();
+  const Duration rest = 9 * (last_snapshot_at_ - began);
   snapshot_rest_until_ =
-      host_.now() + (failure ? std::max<Duration>(rest, std::chrono::seconds(20)) : rest);
+      last_snapshot_at_ + (failure ? std::max<Duration>(rest, std::chrono::seconds(20)) : rest);
   if (!failure) co_return;
   note_unsaved();
   fail(ErrorCode::failed, "{}", *failure);

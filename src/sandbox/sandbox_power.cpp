@@ -13,6 +13,14 @@ constexpr const char* unexpected_stop =
     "The sandbox had stopped unexpectedly, as in a reboot; its background jobs are gone.";
 constexpr Duration brief_patience = std::chrono::seconds(30);
 
+/// What ending the container would cost besides the interpreter's state; empty if nothing.
+std::string describe_losses(const guest::Vitals& usage) {
+  std::string text;
+  if (!usage.jobs.empty()) text = "Background jobs were ended: " + join(usage.jobs, "; ") + ".";
+  if (usage.files_in_memory) append_line(text, "The files in /dev/shm were not kept.");
+  return text;
+}
+
 }  // namespace
 
 void Sandbox::recover() {
@@ -137,7 +145,9 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   }
 
   co_await failure_of(thaw());
-  co_await failure_of(refresh_view(deadline_in(brief_patience)));
+  const std::optional<std::string> unseen =
+      co_await failure_of(refresh_view(deadline_in(brief_patience)));
+  if (unseen && force == Force::none) fail(ErrorCode::unavailable, "{}", *unseen);
   const std::optional<std::string> unsaved = co_await failure_of(take_snapshot(Urgency::thorough));
   if (unsaved) log_warning(fmt::format("{}: no snapshot: {}", id(), *unsaved));
   const bool exact = !unsaved && record_.phase == Phase::live && co_await host_.can_checkpoint();
@@ -145,8 +155,9 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   if (exact && co_await try_checkpoint()) co_return Slumber{Way::exact};
   if (record_.power == Power::hibernated) co_return Slumber{.dropped = record_.details.notices};
 
+  const std::string beyond_snapshot = describe_losses(usage_);
   const std::optional<Way> way =
-      way_to_sleep(force, !unsaved, snapshots_.complete() && usage_.jobs.empty());
+      way_to_sleep(force, !unsaved, snapshots_.complete() && beyond_snapshot.empty());
   if (!way) {
     fail(ErrorCode::failed, "sandbox {} stays awake, because its variables cannot be saved: {}",
          id(), unsaved.value_or(""));
@@ -158,9 +169,7 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
     co_return Slumber{Way::frozen};
   }
   co_await machine_.destroy();
-  const std::string ended =
-      usage_.jobs.empty() ? "" : "Background jobs were ended: " + join(usage_.jobs, "; ") + ".";
-  const guest::Notices dropped = go_cold(ended);
+  const guest::Notices dropped = go_cold(beyond_snapshot);
   co_await off_loop([&] { flush_file_system(folders_.home); });
   co_return Slumber{Way::snapshot, dropped};
 }
@@ -206,13 +215,6 @@ guest::Notices Sandbox::go_cold(std::string cause) {
   usage_ = {};
   save();
   return notices;
-}
-
-bool Sandbox::may_sleep() const {
-  // Two readings must have shown that no job is at work.
-  const bool settled = usage_.jobs.empty() || record_.last_used_at < activity_at_;
-  return record_.power == Power::awake && !situation().in_use && !power_turns_.occupied() &&
-         settled;
 }
 
 std::uint64_t Sandbox::memory_claim() const {

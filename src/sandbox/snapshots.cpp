@@ -40,8 +40,10 @@ Task<> Snapshots::take(Urgency urgency) {
   host_.records.save(record_);
   co_await host_.records.flush();
   if (!report) co_return;
-  co_await machine_.ask("committed", {snapshot_place(details)});
-  co_await off_loop([&, mapped = fs::path(details.snapshot.mapped).filename()] {
+  const Frame reply = co_await machine_.ask("committed", {snapshot_place(details)},
+                                            deadline_in(std::chrono::minutes(1)));
+  const fs::path mapped = fs::path(reply.body.at("mapped").get<std::string>()).filename();
+  co_await off_loop([&] {
     for (const std::string& old : list_folder(open_path(folders_.snapshots, O_RDONLY))) {
       if (old != name && old != mapped) fs::remove_all(folders_.snapshots / old);
     }
@@ -77,7 +79,7 @@ guest::Notices fall_back_on_snapshot(SandboxRecord& record) {
                           snapshot.step, record.variables_step));
   } else if (!snapshot.names.empty()) {
     cost.notes.push_back(
-        fmt::format("The variables, as of step {}, come from a snapshot, in a fresh interpreter.",
+        fmt::format("The variables are kept as of step {}, by a snapshot for a fresh interpreter.",
                     snapshot.step));
   }
   if (!snapshot.holds.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
 
 namespace sandkeep::sandbox {
@@ -43,6 +44,10 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
   for (const auto& [number, step] : open_) {
     if (step->awaited() || step->cancelled) continue;
     if (step->record.language == language && step->record.code == code) return number;
+  }
+  if (sandbox_.record_.phase == Phase::forming) {
+    fail(ErrorCode::unavailable,
+         "This fork is still being copied, and nothing was run. Call again.");
   }
   if (code.size() > max_code_bytes) {
     fail(ErrorCode::invalid, "the code is over the limit of {}; put data in a file with write_file",
@@ -133,6 +138,8 @@ Task<StepRecord> Steps::await(StepNumber number, Deadline deadline) {
   if (!open_.contains(number)) {
     std::optional<StepRecord> stored = sandbox_.host_.records.find_step(sandbox_.id(), number);
     if (!stored) fail(ErrorCode::not_found, "there is no step {}; the last is {}", number, last_);
+    // Its result could not be stored.
+    if (stored->result.status == Status::running) stored->result.status = Status::crashed;
     co_return std::move(*stored);
   }
   const std::shared_ptr<OpenStep> step = open_.at(number);
@@ -167,8 +174,7 @@ Task<> Steps::cancel(std::vector<StepNumber> numbers) {
 }
 
 Task<std::vector<StepNumber>> Steps::interrupt_all(Deadline deadline) {
-  std::vector<StepNumber> numbers;
-  for (const auto& [number, step] : open_) numbers.push_back(number);
+  const std::vector<StepNumber> numbers = keys_of(open_);
   co_await cancel(numbers);
   const auto is_open = [&](StepNumber number) { return open_.contains(number); };
   co_await changed_.wait([&] { return std::ranges::none_of(numbers, is_open); }, deadline);

@@ -25,14 +25,16 @@ sandbox::CloneOrder order_in(const Call& call) {
           .depth = depth < std::numeric_limits<int>::max() ? static_cast<int>(depth) : 0};
 }
 
+std::string describe_change(const sandbox::CloneOrder& order, const std::string& change) {
+  if (change == "cloned") return fmt::format("Cloned {} into {}", order.url.text, order.path);
+  if (change == "updated") return fmt::format("Updated {} from {}", order.path, order.url.text);
+  return fmt::format("{} was already up to date with {}", order.path, order.url.text);
+}
+
 std::string describe_clone(const sandbox::CloneOrder& order, const sandbox::CloneOutcome& clone) {
-  const std::string where = clone.change == "cloned" ? "Cloned {} into {}"
-                            : clone.change == "updated"
-                                ? "Updated the clone of {} in {}"
-                                : "The clone of {} in {} was already up to date";
-  std::string text = fmt::format(fmt::runtime(where), order.url.text, order.path);
-  text += fmt::format(": commit {}{}, \"{}\".", clone.commit,
-                      clone.branch.empty() ? "" : " on " + clone.branch, clone.subject);
+  std::string text =
+      fmt::format("{}: commit {}{}, \"{}\".", describe_change(order, clone.change), clone.commit,
+                  clone.branch.empty() ? "" : " on " + clone.branch, clone.subject);
   const std::string commits = count_of(clone.commits, "commit");
   append_line(text, clone.shallow ? "History is shallow (" + commits +
                                         "); call again with depth=0 for all of it."

@@ -29,8 +29,7 @@ Task<Reply> mount_run(Call& call) {
   const std::shared_ptr<const config::Config> config = call.registry.host().config.checked();
   const std::string name = call.text("run");
   if (name.empty()) {
-    // Listing needs no sandbox, so "new" makes none.
-    if (call.text("sandbox_id") != "new") co_await call.open_sandbox();
+    co_await call.open_sandbox();
     co_return Reply{.text = describe_runs(co_await off_loop(
                         [&] { return sandbox::list_runs(*config, call.account); }))};
   }

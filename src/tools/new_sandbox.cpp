@@ -21,7 +21,7 @@ Task<Reply> fork_sandbox(Call& call, sandbox::Wishes wishes) {
   call.sandbox = fork;
   call.use = fork->use();
   if (!done) {
-    co_return Reply{.text = fmt::format("Still copying {}. Steps sent to the fork wait for that.",
+    co_return Reply{.text = fmt::format("Still copying {}. `status` says busy until that is done.",
                                         parent->id()),
                     .status = guest::Status::running};
   }

@@ -159,7 +159,7 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
 std::string describe_sandbox(const Json& facts) {
   const auto line = [&](const char* label, const char* key) {
     const Json value = facts.value(key, Json());
-    if (value.empty() || value == "") return std::string();
+    if (value.empty() || value == Json("")) return std::string();
     return label + (value.is_array() ? listed(value) : value.get<std::string>());
   };
   const bool asleep = facts.at("state") == "hibernated" || facts.at("state") == "frozen";

@@ -30,6 +30,8 @@ class Interpreter {
   Task<std::optional<SnapshotReport>> save(std::string path, Saver preferred);
   /// Names a snapshot that the daemon has committed.
   void fall_back_on(const SnapshotPlace& snapshot);
+  /// The snapshot that the kernel has mapped or is loading, which must stay.
+  [[nodiscard]] const std::string& mapped() const { return mapped_; }
 
   /// Frees the old pages that standbys pin, after putting the variables on disk.
   Task<> release_pinned_memory();
@@ -66,6 +68,7 @@ class Interpreter {
   StepNumber step_;
   StepNumber standby_step_ = 0;
   std::vector<std::string> names_;
+  std::vector<std::string> standby_names_;
   bool names_changed_ = false;
   bool rolled_back_ = false;
   SnapshotPlace fallback_;

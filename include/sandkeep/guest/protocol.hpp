@@ -152,10 +152,8 @@ struct SnapshotReport {
   /// What a fresh interpreter would lack, such as threads and open files.
   std::vector<std::string> holds;
   Inventory inventory;
-  /// The snapshot that the kernel has mapped, which must stay.
-  std::string mapped;
 };
-SANDKEEP_JSON(SnapshotReport, step, bytes, names, unsaved, holds, inventory, mapped)
+SANDKEEP_JSON(SnapshotReport, step, bytes, names, unsaved, holds, inventory)
 
 struct Vitals {
   std::uint64_t memory = 0;
@@ -166,8 +164,10 @@ struct Vitals {
   std::size_t terminals = 0;
   /// The command lines of background jobs.
   std::vector<std::string> jobs;
+  /// /dev/shm has files, which only a checkpoint can keep.
+  bool files_in_memory = false;
 };
-SANDKEEP_JSON(Vitals, memory, processes, cpu_ms, io_bytes, terminals, jobs)
+SANDKEEP_JSON(Vitals, memory, processes, cpu_ms, io_bytes, terminals, jobs, files_in_memory)
 
 enum class FileKind : std::uint8_t { text, folder, image, binary };
 NLOHMANN_JSON_SERIALIZE_ENUM(FileKind, {{FileKind::binary, "binary"},

@@ -27,6 +27,11 @@ struct Step {
   bool finished = false;
   Condition changed;
 
+  void begin(ProcessFilter own_processes) {
+    owns = std::move(own_processes);
+    changed.notify_all();
+  }
+
   void stop(Status reason) {
     if (!stop_reason) stop_reason = reason;
     changed.notify_all();

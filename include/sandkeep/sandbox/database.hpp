@@ -49,11 +49,19 @@ class Database {
   void flush() const;
 
  private:
+  // A file of nothing, given up when the disk is full, so that the step that frees space can run.
+  void keep_reserve() const;
+  [[nodiscard]] fs::path reserve_path() const;
+  void with_reserve(const std::function<void()>& work);
+
+  void execute_once(const char* sql, std::initializer_list<Value> values,
+                    const std::function<void(const Row&)>& each_row);
   void verify(int result) const;
 
   fs::path path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+  bool in_transaction_ = false;
 };
 
 }  // namespace sandkeep::sandbox

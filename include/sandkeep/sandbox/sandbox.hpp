@@ -72,8 +72,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   /// Fills a forming sandbox.
   Task<> copy_from(std::shared_ptr<Sandbox> parent);
 
-  /// It holds memory, and could give it up now.
-  [[nodiscard]] bool may_sleep() const;
+  /// Hibernates ahead of time, unless anything is at work.
+  Task<> sleep_if_idle();
   /// What it counts for against the memory of all sandboxes.
   [[nodiscard]] std::uint64_t memory_claim() const;
 
@@ -119,6 +119,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Timestamp use_saved_at_;
   std::optional<Timestamp> first_unsaved_at_;
   Timestamp last_unsaved_at_;
+  Timestamp last_snapshot_at_;
   Timestamp snapshot_rest_until_;
   guest::Vitals usage_;
   /// The reading against which the next shows whether a job is at work.
