@@ -182,9 +182,9 @@ class Client:
     def kill(self):
         self.process.kill()
         self.process.wait()
-        self._reader.join(PATIENCE)
         with contextlib.suppress(BrokenPipeError):
             self.process.stdin.close()
+        self._reader.join(PATIENCE)
         self.process.stdout.close()
 
 
