@@ -59,7 +59,7 @@ std::string_view utf8_suffix(std::string_view text, std::size_t bytes) {
 
 std::string abbreviate(std::string_view text, std::size_t bytes) {
   text = trim(text);
-  const std::string_view kept = utf8_prefix(text.substr(0, text.find('\n')), bytes);
+  const std::string_view kept = utf8_prefix(text.substr(0, text.find_first_of({"\n\0", 2})), bytes);
   return fmt::format("{}{}", kept, kept.size() < text.size() ? "…" : "");
 }
 

@@ -27,7 +27,7 @@ fs::path runc_program() {
 }
 
 /// The first error that CRIU logged, else the last that runc did.
-std::string explain_failure(const Finished& finished) {
+std::string explain_failure() {
   for (const char* log : {"dump.log", "restore.log"}) {
     const std::string text = try_read_file(bundle() / log).value_or("");
     for (const std::string_view line : split(text, '\n')) {
@@ -35,7 +35,9 @@ std::string explain_failure(const Finished& finished) {
       if (line.contains("Error (") && !line.contains("RLIMIT_NOFILE")) return abbreviate(line, 300);
     }
   }
-  const std::string log = try_read_file(bundle() / "runc.log").value_or(finished.errors);
+  const std::string log = try_read_file(bundle() / "runc.log").value_or("");
+  // A runc that cannot even start its log says why on standard error, which it was not given.
+  if (log.empty()) return run({{runc_program(), "--version"}}, std::chrono::minutes(1)).errors;
   return std::string(utf8_suffix(trim(log), 600));
 }
 
@@ -54,7 +56,7 @@ void run_runc(std::vector<std::string> arguments) {
            .descriptors = {{0, null.get()}, {1, null.get()}, {2, null.get()}}},
           std::chrono::hours(1));
   if (finished.exit_code != 0) {
-    fail(ErrorCode::failed, "runc {} failed: {}", action, explain_failure(finished));
+    fail(ErrorCode::failed, "runc {} failed: {}", action, explain_failure());
   }
 }
 

@@ -15,7 +15,8 @@ constexpr double largest_number = 1e12;
 
 bool is_absent(const Parameter& parameter, const Json& value) {
   if (parameter.type == Type::content) return value.is_null();
-  return value.is_null() || value == "" || (value == "null" && parameter.need == Need::optional);
+  return value.is_null() || value == Json("") ||
+         (value == "null" && parameter.need == Need::optional);
 }
 
 [[noreturn]] void refuse_value(const Parameter& parameter, std::string_view expected,
@@ -87,6 +88,7 @@ Json list_entry(const ToolSpec& tool, Revision revision) {
 
 Json parse_arguments(const ToolSpec& tool, Json arguments) {
   std::vector<std::string> names;
+  names.reserve(tool.parameters.size());
   for (const Parameter& parameter : tool.parameters) names.push_back(parameter.name);
   for (const auto& [name, value] : arguments.items()) {
     if (value.is_null() || name == client_argument || std::ranges::count(names, name) > 0) continue;

@@ -19,7 +19,7 @@ std::size_t line_at(std::string_view text, std::size_t position);
 /// At most `bytes` from one end of `text`, not splitting a character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
 std::string_view utf8_suffix(std::string_view text, std::size_t bytes);
-/// The first line, cut to about `bytes`, with an ellipsis if anything is left out.
+/// The first line, up to any NUL, cut to about `bytes`, with an ellipsis if anything is left out.
 std::string abbreviate(std::string_view text, std::size_t bytes = 80);
 
 std::string_view trim(std::string_view text);
