@@ -219,6 +219,15 @@ class Sandbox:
     def open_gate(self, name):
         assert not self.call("write_file", path=name, content="").is_error
 
+    def wait_for_status(self, *parts):
+        """The overview, once it has these parts. A slow host may first give an older one."""
+
+        def complete():
+            result = self.call("status")
+            return all(part in result.text for part in parts) and result
+
+        return wait_until(complete)
+
     def wait_for_step(self, step):
         """The step's result once it has ended, as `status` gives it."""
 

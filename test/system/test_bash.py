@@ -50,6 +50,7 @@ def test_a_timeout_ends_the_whole_step_and_no_earlier_job(box):
     assert (result.status, result.is_error) == ("timeout", True)
     assert "timeout" in result.text
 
+    assert box.exists("stubborn.reached")
     box.open_gate("stubborn")
     box.open_gate("earlier")
     box.wait_for_file("untouched")
@@ -87,6 +88,6 @@ def test_the_programs_that_the_description_promises(shared_box):
 
 def test_status_names_a_job_only_while_it_runs(box):
     box.bash("sleep 4321 & echo $! > pid")
-    wait_until(lambda: "sleep 4321" in box.call("status").text)
+    box.wait_for_status("sleep 4321")
     box.bash("kill $(cat pid)")
     wait_until(lambda: "Background jobs" not in box.call("status").text)

@@ -59,7 +59,7 @@ def test_ls_end_and_restore(server, client):
 
 def test_show(server, box):
     box.python("table = [1, 2, 3]; open('/outputs/result', 'w').write('42')")
-    assert "table: list" in server.cli("show", box.id).stdout
+    wait_until(lambda: "table: list" in server.cli("show", box.id).stdout)
     shown = server.json("show", box.id)
     assert (shown["state"], shown["steps"]) == ("idle", 1)
     assert [variable["name"] for variable in shown["variables"]] == ["table"]

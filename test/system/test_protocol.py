@@ -208,7 +208,7 @@ def test_cancelling_a_queued_call_leaves_the_running_step(client, box):
     running = box.start("bash", command=f"{gate('go')}; echo done")
     box.wait_at_gate("go")
     queued = box.start("bash", command="touch ran")
-    wait_until(lambda: "step 2 is queued" in box.call("status").text)
+    box.wait_for_status("step 2 is queued")
     client.notify("notifications/cancelled", requestId=queued.id)
     assert box.wait_for_step(2).status == "interrupted"
     box.open_gate("go")

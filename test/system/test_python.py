@@ -61,9 +61,8 @@ def test_a_timeout_keeps_the_output_and_the_variables(shared_box):
 
 def test_status_lists_variables_with_type_and_size(box):
     box.python("block = bytes(3 * 2**20); names = ['a', 'b']")
-    result = box.call("status")
+    result = box.wait_for_status("block: bytes", "names: list")
     assert result.meta["state"] == "idle"
     [block] = [line for line in result.text.splitlines() if line.startswith("  block: bytes")]
     assert "MiB" in block
-    assert "names: list" in result.text
     assert "Background jobs" not in result.text

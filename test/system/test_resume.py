@@ -48,9 +48,7 @@ def test_everything_is_there_after_each_kind_of_ending(make_server, tmp_path):
         result = box.bash("echo $MARK $(cat note /etc/note /runs/demo/data.txt)")
         assert result.output == "exported file root mounted"
         step = result.meta["step"]
-        overview = box.call("status").text
-        for part in ("table: dict", "/runs/demo", "greeter"):
-            assert part in overview
+        box.wait_for_status("table: dict", "/runs/demo", "greeter")
 
 
 def test_a_killed_daemon_takes_no_process_with_it(server, box):
@@ -83,7 +81,7 @@ def test_a_step_outlives_the_daemon(server, box):
     call = box.start("run_script", code=code)
     box.wait_at_gate("go")
     queued = box.start("run_script", code="made + 1")
-    wait_until(lambda: "step 2 is queued" in box.call("status").text)
+    box.wait_for_status("step 2 is queued")
     server.kill_daemon()
     assert call.result().meta == {"sandbox_id": box.id, "status": "running", "step": 1}
     assert queued.result().meta["step"] == 2
@@ -145,9 +143,9 @@ def test_nothing_starts_until_a_tool_needs_it(make_server):
     assert not server.state.exists()
 
     client.call("status")
-    client.call("mount_run", sandbox_id="new")
     assert server.json("ls") == []
     box = client.sandbox()
+    box.call("mount_run")
     box.call("status")
     box.call("interrupt")
     assert list((server.state / "containers").iterdir()) == []

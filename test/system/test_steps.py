@@ -97,9 +97,7 @@ def test_interrupt_ends_a_loop_and_keeps_the_variables(box, loop):
     result = box.call("interrupt")
     assert (result.status, result.is_error, result.meta["step"]) == ("interrupted", False, 2)
     assert "lost" not in result.meta
-    overview = box.call("status").text
-    assert "kept: int" in overview
-    assert "Background jobs" not in overview
+    assert "Background jobs" not in box.wait_for_status("kept: int").text
     assert finished(box, box.python("kept")) == "11"
 
 

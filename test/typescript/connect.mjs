@@ -58,6 +58,15 @@ export class Chat {
     return this.call("run_script", { code });
   }
 
+  /** The overview, once it matches. A slow host may first give an older one. */
+  async waitForStatus(pattern) {
+    for (let attempts = 1; ; attempts++) {
+      const result = await this.call("status");
+      if (pattern.test(result.text)) return result;
+      assert.ok(attempts < 50, result.text);
+    }
+  }
+
   /** Starts a loop that never ends, and returns once it is under way and has reported progress. */
   async startLoop(signal) {
     const step = (await this.python("import time")).step + 1;

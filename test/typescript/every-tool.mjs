@@ -33,9 +33,7 @@ abort.abort();
 assert.equal((await chat.attempt("status", { step, wait: 45 })).status, "interrupted");
 await chat.call("interrupt");
 
-const overview = await chat.call("status");
-assert.equal(overview.state, "idle");
-assert.match(overview.text, /kept: int/);
+assert.equal((await chat.waitForStatus(/kept: int/)).state, "idle");
 await chat.call("end_sandbox");
 assert.ok((await chat.attempt("status")).isError);
 

@@ -74,7 +74,7 @@ await new Promise((resolve) => {
 });
 
 const second = new Chat(await connect(STATELESS, transcripts), first.id);
-assert.match((await second.call("status")).text, /logs: .*DataFrame/);
+await second.waitForStatus(/logs: .*DataFrame/);
 assert.deepEqual(await evaluate(second, FINGERPRINT), before);
 assert.equal(await evaluate(second, 'count("Apache", "[error]")'), 595);
 await second.client.close();
