@@ -4,7 +4,7 @@ from installation import Installation, wait_until
 from keeping import CHECK_MIXED_STATE, MIXED_STATE, lost, names_step, ok, state
 from machine import Account, Machine
 
-# Saving these takes minutes, and begins by writing the array.
+# Saving these takes minutes.
 SLOW_TO_SAVE = """
 import time
 data = bytes([2]) * 2**24
@@ -51,7 +51,7 @@ def test_a_cut_in_the_middle_of_a_snapshot_leaves_the_previous_one(machine: Mach
     wait_until(lambda: sandkeep.json(f"show {box.id}")["saved_step"] == saved)
     ok(box.python(SLOW_TO_SAVE))
 
-    drafts = f"find state/sandboxes/{box.id}/drafts -type f -size +1M"
+    drafts = f"find state/sandboxes/{box.id}/drafts -type f -size +100c"
     with machine.spawn(f"{sandkeep.command} hibernate {box.id}") as order:
         try:
             wait_until(lambda: sandkeep.shell(drafts))

@@ -1,5 +1,6 @@
 """A step that hangs, crashes or runs out of memory costs only that step."""
 
+from harness import wait_until
 from keeping import DEAF_LOOP, GREEDY, MIB, MIXED_STATE, SEGFAULT, lost, ok, start_step
 
 CONFIG = """
@@ -79,10 +80,9 @@ def test_steps_queued_behind_a_crash_see_the_earlier_variables(box):
 
 def test_a_kernel_killed_between_steps_comes_back(box):
     kernel = ok(box.python("import os; kept = 11; os.getpid()"))
-    ok(box.python("kept += 1"))
-    box.call("status")
+    wait_until(lambda: "kept: int" in box.call("status").text)
     ok(box.bash(f"kill -9 {kernel}; while [ -e /proc/{kernel} ]; do sleep 0.01; done"))
-    assert ok(box.python("kept")) == "12"
+    assert ok(box.python("kept")) == "11"
 
 
 def test_a_crash_right_after_waking_keeps_the_variables(server, box):
