@@ -35,6 +35,13 @@ void warn_of_skipped(const Frame& listing, const fs::path& folder) {
   }
 }
 
+/// Paths travel as JSON, where two names that are not UTF-8 could become one.
+void require_utf8(const std::string& path) {
+  if (valid_utf8_length(path) == path.size()) return;
+  fail(ErrorCode::invalid, "the name of {} is not UTF-8; rename it, or copy an archive",
+       dump_json(path));
+}
+
 Frame fetch_piece(Context& context, const Place& source, std::uint64_t offset) {
   return context.ask("fetch",
                      {{"id", source.id}, {"path", source.path.native()}, {"offset", offset}});
@@ -52,6 +59,7 @@ void write_pieces(Context& context, const Place& source, Frame piece, int target
 void copy_out(Context& context, const Place& source, const fs::path& target, int depth) {
   if (depth > max_folder_depth)
     fail(ErrorCode::invalid, "folders nest deeper than {}", max_folder_depth);
+  require_utf8(source.path);
   Frame first = fetch_piece(context, source, 0);
   if (!first.body.at("folder")) {
     AtomicFile file(target);
@@ -72,6 +80,7 @@ void copy_out(Context& context, const Place& source, const fs::path& target, int
 }
 
 void copy_in(Context& context, const fs::path& source, const Place& target) {
+  require_utf8(target.path);
   const Fd file = open_path(source, guest::reading_flags());
   Frame piece = guest::read_piece(file, 0);
   if (piece.body.at("folder")) {

@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <iostream>
 
 #include <CLI/CLI.hpp>
 
@@ -23,7 +23,7 @@ class CommandLine {
     try {
       program_.parse(count, values);
     } catch (const CLI::RequiredError& error) {
-      if (count == 1) std::fputs(program_.help().c_str(), stderr);
+      if (count == 1) std::cerr << program_.help();
       program_.exit(error);
       return 2;
     } catch (const CLI::ParseError& error) {
@@ -120,6 +120,6 @@ class CommandLine {
 int main(int count, char** values) try {
   return sandkeep::cli::CommandLine().run(count, values);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "sandkeep: %s\n", error.what());
+  std::cerr << "sandkeep: " << error.what() << '\n';
   return 1;
 }

@@ -56,7 +56,7 @@ int run_script(Context& context, std::string_view language) {
     context.print(facts, "");
     return exit_code_for(step.result);
   }
-  // Standard output gets exactly what the script printed, so that it can be piped.
+  // Standard output gets only the text that the script printed, so that it can be piped.
   if (step.result.output_path.empty()) {
     write_all(STDOUT_FILENO, reply.payload, "standard output");
   } else {
@@ -66,12 +66,14 @@ int run_script(Context& context, std::string_view language) {
   for (const guest::Figure& figure : step.result.figures) {
     append_line(remarks, fmt::format("Figure saved as {}:{}", id, figure.path));
   }
+  if (step.result.output_cut)
+    append_line(remarks, "The output is cut: not all of it could be stored.");
   if (options.id == "new") append_line(remarks, "Sandbox: " + id);
   if (step.result.status != guest::Status::ok && step.result.status != guest::Status::error) {
     append_line(remarks, "Status: " + Json(step.result.status).get<std::string>());
   }
   if (!remarks.empty()) fmt::print(stderr, "{}\n", remarks);
-  return exit_code_for(step.result);
+  return std::max(exit_code_for(step.result), step.result.output_cut ? 1 : 0);
 }
 
 int run_command(Context& context) {

@@ -4,6 +4,8 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
+
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/process.hpp"
@@ -158,10 +160,17 @@ void Runtime::checkpoint(const Plan& plan, const fs::path& images) const {
   enter_stage(exhibits);
   fs::create_directory(staged("root"));
   // runc tells CRIU only of the mounts that the container started with.
+  const Json known = parse_json(read_file(bundle() / "config.json")).at("mounts");
   std::string options = criu_options;
   for (const Share& share : plan.shares) {
-    if (share.access != Access::dataset) continue;
-    options += fmt::format("external \"mnt[{0}]:{0}\"\n", share.target.native());
+    const std::string& target = share.target.native();
+    if (std::ranges::any_of(known,
+                            [&](const Json& mount) { return mount.at("destination") == target; }))
+      continue;
+    if (target.find_first_of(" \t\n#\"\\") != std::string::npos) {
+      fail(ErrorCode::invalid, "CRIU's options cannot name the mount {}", target);
+    }
+    options += fmt::format("external mnt[{0}]:{0}\n", target);
   }
   write_file(bundle() / "criu.conf", options);
 

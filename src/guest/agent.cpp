@@ -136,6 +136,8 @@ class Agent {
       reply.body["inventory"] = *inventory;
     }
     reply.body["vitals"] = current_vitals();
+    reply.body["step"] = interpreter_.step();
+    reply.body["names"] = interpreter_.names();
     co_return reply;
   }
 

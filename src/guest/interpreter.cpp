@@ -61,7 +61,11 @@ Task<> Interpreter::execute(Step& step) {
                                   {"figures", layout::figures}},
                                  step.output.value().take_writer());
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::disconnected) throw;
+    // A kernel that fails around the code has still run it.
+    if (error.code() != ErrorCode::disconnected) {
+      notices_.notes.emplace_back(error.what());
+      reply = {{"outcome", Status::error}, {"figures", Json::array()}};
+    }
   }
   step.interrupt = nullptr;
 
@@ -96,7 +100,8 @@ void Interpreter::claim_processes(Step& step) {
                                                                const ProcessInfo& process) {
     const ProcessInfo* next = &process;
     for (std::size_t hops = table.size(); hops > 0; --hops) {
-      if (!epoch.precedes(*next) || next->is_helper || next->pid == kernel) return false;
+      if (!epoch.precedes(*next) || next->is_helper || next->is_standby || next->pid == kernel)
+        return false;
       if (next->parent == kernel || !table.contains(next->parent)) return true;
       next = &table.at(next->parent);
     }
@@ -124,6 +129,10 @@ Task<std::optional<Inventory>> Interpreter::inventory() {
 
 Task<std::optional<SnapshotReport>> Interpreter::save(std::string path, Saver preferred) {
   if (preparation_) co_await preparation_->wait();
+  if (kernel_ && kernel_->alive() && kernel_->has_threads() && !kernel_->busy() &&
+      preferred == Saver::standby) {
+    co_await preparation_.emplace(prepare()).wait();
+  }
   const bool kernel_lives = kernel_ && kernel_->alive();
   const bool by_standby = standby_ && standby_->alive() && standby_step_ == step_ &&
                           (preferred == Saver::standby || !kernel_lives || kernel_->busy());

@@ -25,14 +25,18 @@ Task<bool> Interpreter::prepare() {
           "The variables are back as they were after step {}. Files were not rolled back.", step_));
     }
   }
-  if (!standby_ || standby_step_ != step_ || !standby_->alive()) co_await renew_standby();
+  const bool current =
+      standby_ && standby_->alive() && standby_step_ == step_ && !kernel_->has_threads();
+  if (!current) co_await renew_standby();
   co_return true;
 }
 
 Task<> Interpreter::renew_standby() {
   const Process kernel = kernel_;
   try {
+    const bool had_threads = kernel->has_threads();
     standby_ = co_await kernel->fork_standby();
+    standby_is_ahead_ = had_threads;
     standby_step_ = step_;
     standby_names_ = names_;
   } catch (const Error& error) {
@@ -47,7 +51,7 @@ Task<> Interpreter::renew_standby() {
 
 Task<bool> Interpreter::promote_standby() {
   const Process standby = standby_;
-  if (!standby || !standby->alive()) co_return false;
+  if (!standby || !standby->alive() || standby_step_ < fallback_.step) co_return false;
   try {
     const Json reply = co_await standby->ask({{"op", "take_over"}});
     if (reply.at("took_over")) {
@@ -76,7 +80,7 @@ Task<> Interpreter::retire_standby() {
   const Process standby = standby_;
   const SnapshotPlace rescue{fmt::format("{}/{}{}", layout::drafts, rescue_prefix, random_token(8)),
                              standby_step_};
-  if (fallback_.step != rescue.step || fallback_.path.empty()) {
+  if (fallback_.step < rescue.step || fallback_.path.empty() || standby_is_ahead_) {
     co_await standby->ask({{"op", "save"}, {"path", rescue.path}});
     fall_back_on(rescue);
   }

@@ -62,6 +62,7 @@ Task<std::shared_ptr<KernelProcess>> KernelProcess::fork_standby() {
   const pid_t pid = reply.at("pid");
   if (pid <= 1) fail(ErrorCode::failed, "the kernel named no standby");
   set_oom_score(pid, standby_oom_score);
+  has_threads_ = reply.at("threads");
   co_return std::make_shared<KernelProcess>(launcher_, pid, std::move(ours));
 }
 

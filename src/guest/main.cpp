@@ -17,6 +17,6 @@ int main(int count, char** values) try {
   run_agent();
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  ::dprintf(STDERR_FILENO, "%s\n", error.what());
   return 1;
 }

@@ -98,6 +98,7 @@ void OutputLog::describe(StepResult& result) const {
                                            count_of(lines, "line"), whereabouts()));
     result.output += last_lines(tail_);
     result.output_path = path_;
+    result.output_cut = stored_ < bytes_;
   }
   hide_nuls(result.output);
 }

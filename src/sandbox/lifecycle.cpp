@@ -15,12 +15,12 @@ bool snapshot_due(Timestamp now, const Situation& situation, const config::Confi
 
 Duty duty_at(Timestamp now, const Situation& situation, const config::Config& config) {
   if (situation.phase == Phase::ended || situation.phase == Phase::expired) {
-    return now >= situation.closed_at + config.grace ? Duty::purge : Duty::none;
+    return now >= situation.due_at ? Duty::purge : Duty::none;
   }
   if (situation.phase != Phase::live) return Duty::none;
 
   const Duration idle = situation.in_use ? Duration::zero() : now - situation.last_used_at;
-  if (idle >= config.retention) return Duty::expire;
+  if (!situation.in_use && now >= situation.due_at) return Duty::expire;
   if (situation.power != Power::awake) return Duty::none;
   if (idle >= config.hibernate_after) return Duty::hibernate;
   return snapshot_due(now, situation, config) ? Duty::snapshot : Duty::none;

@@ -20,10 +20,11 @@ constexpr std::array<const char*, format_version> migrations{R"(
     last_used_at INTEGER NOT NULL,
     closed_at INTEGER NOT NULL,
     variables_step INTEGER NOT NULL,
-    details TEXT NOT NULL
+    details TEXT NOT NULL,
+    due_at INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX sandboxes_by_account ON sandboxes (account, phase, last_used_at);
-  CREATE INDEX sandboxes_by_age ON sandboxes (phase, closed_at, last_used_at);
+  CREATE INDEX sandboxes_by_age ON sandboxes (phase, due_at);
   CREATE INDEX sandboxes_powered ON sandboxes (power) WHERE power != 0;
 
   CREATE TABLE steps (
@@ -68,6 +69,11 @@ SandboxRecord sandbox_in(const Row& row) {
 
 }  // namespace
 
+Timestamp SandboxRecord::due_at() const {
+  return phase == Phase::live ? last_used_at + Duration(details.retention_ms)
+                              : closed_at + Duration(details.grace_ms);
+}
+
 guest::SnapshotPlace snapshot_place(const Details& details) {
   if (details.snapshot_file.empty()) return {};
   return {fs::path(guest::layout::snapshots) / details.snapshot_file, details.snapshot.step};
@@ -86,12 +92,10 @@ Records::Records(const fs::path& path) : database_(path) {
 
 void Records::save(const SandboxRecord& record) {
   database_.execute(
-      "INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET "
-      "phase = ?3, power = ?4, last_used_at = ?6, closed_at = ?7, variables_step = ?8, details = "
-      "?9",
+      "REPLACE INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {record.id, record.account, stored(record.phase), stored(record.power),
        stored(record.created_at), stored(record.last_used_at), stored(record.closed_at),
-       record.variables_step, dump_json(record.details)});
+       record.variables_step, dump_json(record.details), stored(record.due_at())});
 }
 
 std::optional<SandboxRecord> Records::find(const std::string& id) {
@@ -122,12 +126,9 @@ std::vector<std::string> Records::unsettled() {
       {stored(Phase::forming)});
 }
 
-std::vector<std::string> Records::overdue(Timestamp used_before, Timestamp closed_before) {
-  return ids(
-      "SELECT id FROM sandboxes WHERE phase = ? AND closed_at = 0 AND last_used_at <= ? "
-      "UNION ALL SELECT id FROM sandboxes WHERE phase IN (?, ?) AND closed_at <= ? LIMIT 32",
-      {stored(Phase::live), stored(used_before), stored(Phase::ended), stored(Phase::expired),
-       stored(closed_before)});
+std::vector<std::string> Records::overdue(Timestamp now) {
+  return ids("SELECT id FROM sandboxes WHERE phase IN (?, ?, ?) AND due_at <= ? LIMIT 32",
+             {stored(Phase::live), stored(Phase::ended), stored(Phase::expired), stored(now)});
 }
 
 std::vector<std::string> Records::ids(const char* query,

@@ -14,12 +14,23 @@ namespace {
 
 constexpr std::size_t max_name_bytes = 200;
 
-/// Sets the name and the profile, where they are wished for.
+/// One sandbox's trouble must not stop the care of the others.
+void attempt(std::string_view subject, const std::function<void()>& chore) {
+  try {
+    chore();
+  } catch (const std::exception& error) {
+    log_warning(fmt::format("{}: {}", subject, error.what()));
+  }
+}
+
+/// Sets the lifetime, and the name and the profile where they are wished for.
 void apply_wishes(Details& details, const Wishes& wishes, const config::Config& config) {
   if (wishes.name.size() > max_name_bytes || wishes.name.contains('\n')) {
     fail(ErrorCode::invalid, "a name is one line of at most {} bytes", max_name_bytes);
   }
   details.name = wishes.name;
+  details.retention_ms = config.retention.count();
+  details.grace_ms = config.grace.count();
   if (wishes.profile.empty()) return;
   if (!config.profiles.contains(wishes.profile)) {
     fail(ErrorCode::not_found, "there is no profile `{}`; the profiles are: {}",
@@ -102,20 +113,16 @@ std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
   if (std::shared_ptr<Sandbox> sandbox = loaded(id)) return sandbox;
   std::optional<SandboxRecord> record = host_.records.find(id);
   if (!record) return nullptr;
-  auto sandbox = sandboxes_[id] = std::make_shared<Sandbox>(host_, std::move(*record));
+  const auto sandbox = std::make_shared<Sandbox>(host_, std::move(*record));
   sandbox->recover();
-  return sandbox;
+  return sandboxes_[id] = sandbox;
 }
 
 Task<> Registry::keep_house() {
-  for (const std::string& id : host_.records.unsettled()) load(id);
+  for (const std::string& id : host_.records.unsettled()) attempt(id, [&] { load(id); });
   start(remove_strays());
   for (;;) {
-    try {
-      tend_all();
-    } catch (const std::exception& error) {
-      log_warning(error.what());
-    }
+    attempt("housekeeping", [&] { tend_all(); });
     co_await sleep_for(Duration(200));
   }
 }
@@ -138,12 +145,8 @@ Task<> Registry::remove_strays() {
 void Registry::tend_all() {
   if (shutting_down_) return;
   const std::shared_ptr<const config::Config> config = host_.config.current();
-  const Timestamp now = host_.now();
-  for (const std::string& id :
-       host_.records.overdue(now - config->retention, now - config->grace)) {
-    load(id);
-  }
-  for (const auto& [id, sandbox] : sandboxes_) sandbox->tend(*config);
+  for (const std::string& id : host_.records.overdue(host_.now())) attempt(id, [&] { load(id); });
+  for (const auto& entry : sandboxes_) attempt(entry.first, [&] { entry.second->tend(*config); });
   std::erase_if(sandboxes_, [](const auto& entry) {
     return entry.second.use_count() == 1 && entry.second->record().power == Power::hibernated;
   });
@@ -166,10 +169,8 @@ Task<bool> Registry::free_memory(std::uint64_t wanted) {
     by_idleness.emplace(sandbox->record().last_used_at, sandbox);
   for (const auto& [used_at, sandbox] : by_idleness) {
     if (has_room(wanted)) break;
-    try {
-      co_await sandbox->sleep_if_idle();
-    } catch (const std::exception& error) {
-      log_warning(fmt::format("{}: {}", sandbox->id(), error.what()));
+    if (const auto failure = co_await failure_of(sandbox->sleep_if_idle())) {
+      log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
     }
   }
   co_return has_room(wanted);

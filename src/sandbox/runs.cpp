@@ -20,7 +20,9 @@ std::optional<fs::path> resolve_run(const fs::path& root, const std::string& nam
   std::error_code error;
   const fs::path real_root = fs::canonical(root, error);
   fs::path folder = fs::canonical(root / name, error);
-  if (error || name.starts_with('.') || !fs::is_directory(folder, error)) return std::nullopt;
+  const bool printable = std::ranges::none_of(name, [](unsigned char byte) { return byte < ' '; });
+  if (error || !printable || name.starts_with('.') || !fs::is_directory(folder, error))
+    return std::nullopt;
   // Whoever can write a link in a run folder must not gain the rest of the host by it.
   if (folder == real_root || !is_within(folder, real_root)) return std::nullopt;
   const fs::path state = fs::weakly_canonical(config.state_dir, error);

@@ -26,7 +26,7 @@ void Sandbox::require_live() {
       record_.phase == Phase::purged
           ? "Its variables and files are gone."
           : fmt::format("Until {} the user can bring it back with `sandkeep restore {}`.",
-                        format_timestamp(record_.closed_at + host_.config.current()->grace), id());
+                        format_timestamp(record_.due_at()), id());
   fail(ErrorCode::not_found,
        "Sandbox {0} {1} at {2}. {3} Its outputs are kept: `sandkeep cp {0}:/outputs .` fetches "
        "them. "
@@ -70,7 +70,7 @@ Situation Sandbox::situation() const {
           .power = record_.power,
           .in_use = uses_ > 0 || usage_.terminals > 0,
           .last_used_at = record_.last_used_at,
-          .closed_at = record_.closed_at,
+          .due_at = record_.due_at(),
           .first_unsaved_at = first_unsaved_at_,
           .last_unsaved_at = last_unsaved_at_,
           .snapshot_rest_until = snapshot_rest_until_};
@@ -101,6 +101,11 @@ Task<> Sandbox::refresh_view(Deadline deadline) {
   const Frame view = co_await machine_.ask("inspect", {}, deadline);
   record_.details.packages = view.body.at("packages");
   usage_ = view.body.at("vitals");
+  // Should a result have gone astray, the snapshot must still not pass for current.
+  if (view.body.at("step") > record_.variables_step && !steps_.running()) {
+    record_.variables_step = view.body["step"];
+    record_.details.names = view.body.at("names");
+  }
   if (view.body.contains("inventory")) inventory_ = view.body["inventory"].get<guest::Inventory>();
 }
 

@@ -29,13 +29,13 @@ void Sandbox::tend(const config::Config& config) {
     if (!std::exchange(busy, true)) start(run_chore(shared_from_this(), busy, std::move(chore)));
   };
   const Timestamp now = host_.now();
-  if (use_saved_at_ != record_.last_used_at) save();
   if (power_turns_.occupied()) return;
 
   Duty duty = duty_at(now, situation(), config);
   if (record_.power == Power::awake) {
     const Duration at_rest =
-        std::min({config.hibernate_after, config.retention, Duration(8000)}) / 4;
+        std::min({config.hibernate_after, Duration(record_.details.retention_ms), Duration(8000)}) /
+        4;
     if (steps_.busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
     if (disk_.due()) begin(measuring_disk_, disk_.measure());
     // Only a reading later than the last use shows that no job is at work.
@@ -46,6 +46,7 @@ void Sandbox::tend(const config::Config& config) {
   // A daemon died while closing it, or it expired while frozen.
   if (record_.phase != Phase::live && record_.power != Power::hibernated) duty = Duty::expire;
   if (duty != Duty::none) begin(on_duty_, perform(duty));
+  if (use_saved_at_ != record_.last_used_at) save();
 }
 
 Task<> Sandbox::check_vitals() {
@@ -66,14 +67,17 @@ Task<> Sandbox::check_vitals() {
 }
 
 Task<> Sandbox::sleep_if_idle() {
-  if (record_.power != Power::awake || situation().in_use || power_turns_.occupied()) co_return;
-  co_await check_vitals();
+  // It never waits for a turn: whoever has one may be waiting for this very memory.
+  const auto at_rest = [&] {
+    return record_.power == Power::awake && !situation().in_use && !power_turns_.occupied();
+  };
+  if (at_rest()) co_await check_vitals();
   const Timestamp used_at = record_.last_used_at;
-  if (!usage_.jobs.empty()) {
+  if (at_rest() && !usage_.jobs.empty()) {
     co_await sleep_for(Duration(500));
-    co_await check_vitals();
+    if (at_rest()) co_await check_vitals();
   }
-  if (record_.last_used_at == used_at) co_await hibernate(Force::none);
+  if (at_rest() && record_.last_used_at == used_at) co_await hibernate(Force::none);
 }
 
 Task<> Sandbox::perform(Duty duty) {
@@ -116,7 +120,9 @@ Task<Slumber> Sandbox::close(Phase ending) {
 Task<std::size_t> Sandbox::stop_steps() {
   const std::size_t count = steps_.unfinished().size();
   try {
-    co_await steps_.interrupt_all(deadline_in(std::chrono::minutes(10)));
+    // Recovering the variables of a step that had to be killed can take minutes.
+    co_await steps_.interrupt_all(
+        deadline_in(std::chrono::seconds(machine_.connected() ? 600 : 45)));
   } catch (const Error& error) {
     log_warning(fmt::format("{}: cannot interrupt: {}", id(), error.what()));
   }
@@ -169,6 +175,7 @@ Task<> Sandbox::copy_contents(Sandbox& parent) {
   const Use in_use = parent.use();
   // Waits out a hibernation that is under way. A frozen parent was saved before it froze.
   co_await parent.power_turns_.enter();
+  parent.require_live();
   if (parent.record_.power == Power::awake && co_await parent.reconnect()) {
     co_await parent.take_snapshot(parent.steps_.busy() ? Urgency::background : Urgency::thorough);
   }
@@ -180,6 +187,7 @@ Task<> Sandbox::copy_contents(Sandbox& parent) {
   details.snapshot_file = source.snapshot_file;
   details.snapshot = source.snapshot;
   details.packages = source.packages;
+  details.notices = source.notices;
   record_.variables_step = parent.record_.variables_step;
   disk_.reserve(source.disk_used);
   host_.records.copy_steps(parent.id(), id());

@@ -65,7 +65,10 @@ Task<bool> Sandbox::reattach() {
   if (machine_.connected()) co_return true;
   std::optional<std::string> failure;
   if (machine_.running()) failure = co_await failure_of(machine_.connect());
-  if (machine_.connected() && !failure) co_return true;
+  if (machine_.connected() && !failure) {
+    co_await remount_runs();
+    co_return true;
+  }
   // A container that is merely slow still has the variables, and must not be given up.
   if (failure && !co_await machine_.ends_within(std::chrono::seconds(5))) {
     fail(ErrorCode::unavailable, "{}", *failure);
@@ -91,12 +94,13 @@ Task<> Sandbox::power_up() {
   usage_ = {.memory = expected};
   activity_.reset();
 
-  // Once its processes have run on, a checkpoint no longer fits the files, even after a power cut.
+  // Flushed, so that a power cut is told from a clean sleep, and since a checkpoint no longer fits
+  // the files once its processes have run on.
   const bool checkpointed = std::exchange(details.checkpointed, false);
   record_.power = Power::awake;
   try {
     save();
-    if (checkpointed) co_await host_.records.flush();
+    co_await host_.records.flush();
   } catch (const std::exception&) {
     details.checkpointed = checkpointed;
     record_.power = Power::hibernated;
@@ -122,6 +126,7 @@ Task<> Sandbox::power_up() {
 Task<> Sandbox::remount_runs() {
   Details& details = record_.details;
   for (const auto& [name, source] : std::map(details.mounts)) {
+    if (fs::exists(folders_.mount_points / name)) continue;
     const std::optional<std::string> failure =
         co_await failure_of(machine_.mount_run(name, source));
     if (!failure) continue;

@@ -24,8 +24,10 @@ Task<> Snapshots::take(Urgency urgency) {
   Details& details = record_.details;
   const std::string name = "snapshot-" + random_token(8);
   std::optional<guest::SnapshotReport> report;
-  if (urgency == Urgency::thorough ? !complete()
-                                   : details.snapshot.step != record_.variables_step) {
+  // What a kernel holds may be a thread, which changes variables between steps.
+  const bool outdated =
+      details.snapshot.step != record_.variables_step || !details.snapshot.holds.empty();
+  if (outdated || (urgency == Urgency::thorough && !complete())) {
     report = co_await write_draft(name, urgency);
   }
   co_await off_loop([&] {

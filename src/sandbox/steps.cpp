@@ -70,6 +70,8 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
   caller->on_cancel = [sandbox = sandbox_.shared_from_this(), number = ++last_] {
     start(cancel_step(sandbox, number));
   };
+  // The step may change what a finished errand would report.
+  std::erase_if(sandbox_.errands_, [](const auto& errand) { return errand.second.done(); });
   open(step);
   return last_;
 }
@@ -96,12 +98,12 @@ Task<> Steps::follow(std::shared_ptr<void> use, std::shared_ptr<OpenStep> step) 
 }
 
 Task<Frame> Steps::obtain_result(OpenStep& step) {
-  constexpr int max_reconnections = 5;
   const StepNumber number = step.record.number;
   if (!step.sent) co_await sandbox_.wake();
   if (!step.sent && step.cancelled) co_return ended_as(Status::interrupted, "");
 
-  for (int attempt = 0; attempt <= max_reconnections; ++attempt) {
+  // For as long as the container lives the step may be running in it, and is not given up.
+  for (Duration pause{0};; pause = std::chrono::seconds(1)) {
     try {
       if (!std::exchange(step.sent, true)) {
         const guest::StepRequest request{number, step.record.language, step.timeout.count(),
@@ -114,8 +116,9 @@ Task<Frame> Steps::obtain_result(OpenStep& step) {
       co_return co_await sandbox_.machine_.ask("collect", {{{"step", number}}});
     } catch (const Error& error) {
       if (error.code() == ErrorCode::not_found) break;
-      if (error.code() != ErrorCode::disconnected) throw;
+      if (error.code() != ErrorCode::disconnected && error.code() != ErrorCode::unavailable) throw;
     }
+    co_await sleep_for(pause);
   }
   co_return ended_as(Status::crashed,
                      "The sandbox or its daemon stopped under this step, which may have run in "

@@ -9,7 +9,7 @@ Task<Json> close_sandbox(std::shared_ptr<sandbox::Sandbox> sandbox) {
 
 Task<Reply> end_sandbox(Call& call) {
   const std::string id = call.find_sandbox().id();
-  const Duration grace = call.registry.host().config.current()->grace;
+  const Duration grace(call.sandbox->record().details.grace_ms);
   // The sandbox is ended at once; only the saving for `restore` can take long.
   const Pending<Json> closing(close_sandbox(call.sandbox));
   Reply reply{

@@ -21,7 +21,6 @@ std::string state_in(const sandbox::SandboxRecord& record, bool busy) {
 }
 
 Json summary_of(const sandbox::SandboxRecord& record, bool busy, sandbox::Host& host) {
-  const std::shared_ptr<const config::Config> config = host.config.current();
   Json summary = {{"sandbox_id", record.id},
                   {"name", record.details.name},
                   {"state", state_in(record, busy)},
@@ -35,9 +34,9 @@ Json summary_of(const sandbox::SandboxRecord& record, bool busy, sandbox::Host& 
     summary["mounts"].push_back((fs::path(guest::layout::runs) / name).native());
   }
   if (record.phase == Phase::live) {
-    summary["expires_at"] = format_timestamp(record.last_used_at + config->retention);
+    summary["expires_at"] = format_timestamp(record.due_at());
   } else if (record.phase == Phase::ended || record.phase == Phase::expired) {
-    summary["restorable_until"] = format_timestamp(record.closed_at + config->grace);
+    summary["restorable_until"] = format_timestamp(record.due_at());
   }
   return summary;
 }

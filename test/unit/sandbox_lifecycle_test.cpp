@@ -11,6 +11,7 @@ TEST_CASE("a sandbox left alone is saved, sleeps, expires and is purged") {
   const Timestamp used{1000h};
   Situation sandbox{.power = Power::awake,
                     .last_used_at = used,
+                    .due_at = used + defaults.retention,
                     .first_unsaved_at = used,
                     .last_unsaved_at = used};
   CHECK(duty_at(used + 4s, sandbox, defaults) == Duty::none);
@@ -22,7 +23,7 @@ TEST_CASE("a sandbox left alone is saved, sleeps, expires and is purged") {
   CHECK(duty_at(used + 7 * 24h - 1ms, sandbox, defaults) == Duty::none);
   CHECK(duty_at(used + 7 * 24h, sandbox, defaults) == Duty::expire);
   sandbox.phase = Phase::expired;
-  sandbox.closed_at = used + 7 * 24h;
+  sandbox.due_at += defaults.grace;
   CHECK(duty_at(used + 10 * 24h - 1ms, sandbox, defaults) == Duty::none);
   CHECK(duty_at(used + 10 * 24h, sandbox, defaults) == Duty::purge);
 }

@@ -39,6 +39,8 @@ class Interpreter {
   /// The next step makes a new standby before it runs.
   Task<> end_standby();
 
+  [[nodiscard]] StepNumber step() const { return step_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] bool is_kernel(pid_t process) const;
   /// A standby, or a process that one has forked in order to save.
   [[nodiscard]] bool serves_standby(const ProcessTable& table, const ProcessInfo& process) const;
@@ -69,6 +71,8 @@ class Interpreter {
   StepNumber standby_step_ = 0;
   std::vector<std::string> names_;
   std::vector<std::string> standby_names_;
+  /// The standby may have what threads did after the snapshot of its step.
+  bool standby_is_ahead_ = false;
   bool names_changed_ = false;
   bool rolled_back_ = false;
   SnapshotPlace fallback_;

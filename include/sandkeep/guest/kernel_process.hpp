@@ -33,6 +33,8 @@ class KernelProcess {
   void signal(int number) const;
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool alive() const { return !fate_->exit_code && !stream_->peer_gone(); }
+  /// As of its last standby. Its variables can then change between steps.
+  [[nodiscard]] bool has_threads() const { return has_threads_; }
   [[nodiscard]] bool busy() const { return turns_.occupied(); }
 
  private:
@@ -46,6 +48,7 @@ class KernelProcess {
   std::shared_ptr<FrameStream> stream_;
   std::shared_ptr<Fate> fate_ = std::make_shared<Fate>();
   Turnstile turns_;
+  bool has_threads_ = false;
 };
 
 }  // namespace sandkeep::guest

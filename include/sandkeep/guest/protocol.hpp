@@ -116,6 +116,8 @@ struct StepResult {
   std::string output;
   /// Set when `output` is only a part.
   std::string output_path;
+  /// Even that file has only a part.
+  bool output_cut = false;
   std::vector<Figure> figures;
   Notices notices;
   /// After a Python step, the last step whose effects the variables hold; otherwise -1.
@@ -126,8 +128,8 @@ struct StepResult {
   bool names_changed = false;
   std::vector<std::string> names;
 };
-SANDKEEP_JSON(StepResult, status, exit_code, started, output, output_path, figures, notices,
-              variables_step, rolled_back, names_changed, names)
+SANDKEEP_JSON(StepResult, status, exit_code, started, output, output_path, output_cut, figures,
+              notices, variables_step, rolled_back, names_changed, names)
 
 struct Variable {
   std::string name;

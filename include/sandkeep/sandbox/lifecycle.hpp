@@ -33,7 +33,8 @@ struct Situation {
   /// A step, a call or a terminal is under way. A working job shows in `last_used_at`.
   bool in_use = false;
   Timestamp last_used_at;
-  Timestamp closed_at;
+  /// When it expires if unused, or once closed, when it is purged.
+  Timestamp due_at;
   /// When the first and the last step ended that no snapshot covers.
   std::optional<Timestamp> first_unsaved_at;
   Timestamp last_unsaved_at;

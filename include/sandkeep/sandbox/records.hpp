@@ -26,6 +26,9 @@ struct Details {
   std::string image;
   std::string profile;
   container::Resources resources;
+  /// Its own, so that no slip in the configuration can shorten the life of what is stored.
+  std::int64_t retention_ms = 0;
+  std::int64_t grace_ms = 0;
   /// Fixed, so that sets and hashes mean the same in a fresh interpreter.
   std::uint32_t hash_seed = 0;
   /// Each mounted run's name, and its folder on the host.
@@ -47,8 +50,9 @@ struct Details {
   /// How it closed, which the phase no longer says once it is purged.
   bool expired = false;
 };
-SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, hash_seed, mounts, names,
-              snapshot_file, snapshot, checkpointed, notices, packages, disk_used, expired)
+SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
+              mounts, names, snapshot_file, snapshot, checkpointed, notices, packages, disk_used,
+              expired)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);
@@ -64,6 +68,9 @@ struct SandboxRecord {
   /// The last step whose effects the variables hold.
   StepNumber variables_step = 0;
   Details details;
+
+  /// When it expires if unused, or once closed, when it is purged.
+  [[nodiscard]] Timestamp due_at() const;
 };
 
 struct StepRecord {
@@ -90,7 +97,7 @@ class Records {
   /// Those that a daemon left with something under way.
   std::vector<std::string> unsettled();
   /// Some of those that are due to expire or to be purged.
-  std::vector<std::string> overdue(Timestamp used_before, Timestamp closed_before);
+  std::vector<std::string> overdue(Timestamp now);
 
   void add_step(const std::string& id, const StepRecord& step);
   /// Stores the result together with what it did to the sandbox's record.

@@ -93,7 +93,7 @@ class Server:
             raise
         if isinstance(forked, int):
             channel.close()
-            return {"pid": forked}
+            return {"pid": forked, "threads": len(sys._current_frames()) > 1}
         self._channel, self._asleep, self._names_sent = channel, forked, None
         return None  # The reply is the kernel's to send.
 
