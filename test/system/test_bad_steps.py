@@ -114,3 +114,17 @@ def test_data_that_fills_70_percent_of_the_limit_can_be_replaced(box):
     assert ok(box.python(f"del big; big = np.full({SEVENTY_PERCENT}, 2.0); int(big.min())")) == "2"
     assert box.python(GREEDY).status == "out_of_memory"
     assert box.python("int(big.sum())").output == str(2 * SEVENTY_PERCENT)
+
+
+def test_a_crash_keeps_what_a_thread_did_between_steps(box):
+    box.python(
+        "import os, threading, time\n"
+        "rows = []\n"
+        "def load():\n"
+        "    while not os.path.exists('go'): time.sleep(0.01)\n"
+        "    rows.append('loaded'); open('done', 'w').close()\n"
+        "threading.Thread(target=load).start()"
+    )
+    box.bash("touch go; until [ -e done ]; do sleep 0.01; done")
+    assert box.python("import ctypes; ctypes.string_at(0)").status == "crashed"
+    assert "['loaded']" in box.python("rows").output

@@ -1,6 +1,7 @@
 """Expiry, ending, restoring, and what is left after the grace."""
 
 import datetime
+import time
 
 from harness import wait_until
 
@@ -30,39 +31,45 @@ def test_the_default_is_seven_days_from_the_last_use(server, box):
 
 
 def test_only_the_sandbox_that_is_left_alone_expires(make_server, tmp_path):
-    server = make_server()
+    server = make_server('retention = "3s"')
     client = server.client()
-    used, working, left = (client.sandbox() for _ in range(3))
-    fill(used)
+    working = client.sandbox()
     working.bash("while :; do date > /tmp/now; sleep 0.1; done > /dev/null &")
-    fill(left)
-    assert_filled(used)
-    server.configure('retention = "3s"')
+    fill(left := client.sandbox())
+    fill(used := client.sandbox())
 
     def has_expired():
         assert_filled(used)
         return left.call("status").is_error  # Looking is not using.
 
     wait_until(has_expired)
+    assert {each["sandbox_id"] for each in server.json("ls")} == {used.id, working.id}
     refused = left.python("kept")
-    server.configure("")
     assert refused.is_error
     for words in ("expired", f"sandkeep restore {left.id}", '"new"'):
         assert words in refused.text
     assert outputs_of(server, left, tmp_path) == {"table": "rows"}
-    assert {each["sandbox_id"] for each in server.json("ls")} == {used.id, working.id}
 
     server.cli("restore", left.id)
     assert_filled(left)
 
 
 def test_a_sandbox_expires_while_no_daemon_runs(make_server):
+    server = make_server('retention = "2s"')
+    box = server.client().sandbox()
+    fill(box)
+    server.cli("stop")
+    time.sleep(2)
+    assert "expired" in box.python("kept").text
+
+
+def test_an_edit_cannot_shorten_the_life_of_an_existing_sandbox(make_server):
     server = make_server()
     box = server.client().sandbox()
     fill(box)
     server.cli("stop")
-    server.configure('retention = "1ms"')
-    assert "expired" in box.python("kept").text
+    server.configure('retention = "1ms"\ngrace = "1ms"')
+    assert_filled(box)
 
 
 def test_an_ended_sandbox_says_so_and_can_be_restored(server, box, tmp_path):
