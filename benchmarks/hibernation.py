@@ -77,6 +77,19 @@ def evict(files: list[Path]) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def prime(folder: Path, gib: int) -> None:
+    """Writes and deletes a file of more than this size before a timed write.
+
+    A hypervisor can take back memory that its guest has freed. Filling the page cache is then
+    several times slower, and the figures would show whose turn came when.
+    """
+    piece = bytes(GIB // 64)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for _ in range(64 * (gib + 1)):
+            file.write(piece)
+    os.sync()  # Hibernating syncs the file system, and would pay for earlier writes.
+
+
 def require_same(found: str, expected: str) -> None:
     if found != expected:
         raise RuntimeError(f"the data came back different: {found!r} for {expected!r}")
@@ -121,7 +134,9 @@ def measure_hibernation(server: Sandkeep, way: str, gib: int, results: Results) 
     with server.sandbox() as sandbox:
         sandbox.run(build_code(gib))
         expected = sandbox.run(SCAN)
-        with sandbox.processes().survivors() as left, results.timing(f"{label}: hibernate"):
+        processes = sandbox.processes()
+        prime(server.folder, 2 * gib if way == "exact" else gib)  # Exact writes a snapshot too.
+        with processes.survivors() as left, results.timing(f"{label}: hibernate"):
             sandbox.hibernate(way)
         results.add("processes left while hibernated", len(left))
         with results.timing(f"{label}: wake and scan, warm"):
@@ -137,6 +152,7 @@ def measure_hibernation(server: Sandkeep, way: str, gib: int, results: Results) 
 def measure_plain_write(folder: Path, gib: int, results: Results) -> None:
     with contextlib.closing(Ipykernel(folder)) as kernel:
         kernel.run(f"import os\n{build_code(gib)}")
+        prime(folder, gib)
         with results.timing("plain write and fsync"):
             kernel.run(PLAIN_WRITE)
     (folder / "plain.bin").unlink()
@@ -146,6 +162,7 @@ def measure_dill(name: str, folder: Path, gib: int, results: Results) -> None:
     with contextlib.closing(Ipykernel(folder)) as kernel:
         kernel.run(f"import dill, os\n{build_code(gib)}")
         expected = kernel.run(SCAN)
+        prime(folder, gib)
         with results.timing(f"{name}: dump and fsync"):
             kernel.run(DILL_DUMP.format(protocol=DILL_PROTOCOLS[name]))
     for cache in ("warm", "cold"):
@@ -255,7 +272,6 @@ def hibernates_exactly(server: Sandkeep) -> bool:
 def run_rounds(rounds: int, measurements: list[Callable[[], None]]) -> None:
     for number in range(rounds):
         for measure in reversed(measurements) if number % 2 else measurements:
-            os.sync()  # Hibernating syncs the file system, and would pay for earlier writes.
             measure()
 
 

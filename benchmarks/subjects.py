@@ -17,6 +17,7 @@ class Sandkeep:
     """A daemon of its own, one MCP connection to it, and its command line."""
 
     def __init__(self, binary: Path, folder: Path, *, exact: bool) -> None:
+        self.folder = folder
         self._state = folder / "state"
         folder.mkdir()
         config = folder / "config.toml"
