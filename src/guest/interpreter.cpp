@@ -22,8 +22,12 @@ std::string describe_death(std::optional<int> exit_code) {
   return fmt::format("Python died of a signal ({}).", ::strsignal(*exit_code - 128));
 }
 
-Task<Json> ask_for_inventory(std::shared_ptr<KernelProcess> process) {
-  co_return co_await process->ask({{"op", "variables"}});
+Task<std::optional<Inventory>> ask_for_inventory(std::shared_ptr<KernelProcess> process) {
+  try {
+    co_return (co_await process->ask({{"op", "variables"}})).get<Inventory>();
+  } catch (const std::exception&) {
+    co_return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -120,8 +124,8 @@ Task<std::optional<Inventory>> Interpreter::inventory() {
   if (preparation_) co_await preparation_->wait(deadline);
   for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {
     if (!process || process->busy() || !process->alive()) continue;
-    const Pending<Json> answer(ask_for_inventory(process));
-    if (co_await answer.wait(deadline)) co_return answer.value().get<Inventory>();
+    const Pending<std::optional<Inventory>> answer(ask_for_inventory(process));
+    if (co_await answer.wait(deadline)) co_return answer.value();
     break;
   }
   co_return std::nullopt;

@@ -153,7 +153,9 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   const std::optional<std::string> unseen =
       co_await failure_of(refresh_view(deadline_in(brief_patience)));
   if (unseen && force == Force::none) fail(ErrorCode::unavailable, "{}", *unseen);
-  const std::optional<std::string> unsaved = co_await failure_of(take_snapshot(Urgency::thorough));
+  // An agent that does not answer would not save either.
+  std::optional<std::string> unsaved = unseen;
+  if (!unseen) unsaved = co_await failure_of(take_snapshot(Urgency::thorough));
   if (unsaved) log_warning(fmt::format("{}: no snapshot: {}", id(), *unsaved));
   const bool exact = !unsaved && record_.phase == Phase::live && co_await host_.can_checkpoint();
   if (wanted_awake()) co_return std::nullopt;
