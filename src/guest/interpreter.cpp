@@ -4,7 +4,6 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <set>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
@@ -35,6 +34,7 @@ Task<std::optional<Inventory>> ask_for_inventory(std::shared_ptr<KernelProcess> 
 Interpreter::Interpreter(Launcher& launcher, const Greeting& greeting)
     : launcher_(launcher),
       hash_seed_(greeting.hash_seed),
+      memory_limit_(greeting.limits.memory),
       step_(greeting.snapshot.step),
       names_(greeting.names),
       fallback_(greeting.snapshot) {}
@@ -159,27 +159,26 @@ void Interpreter::fall_back_on(const SnapshotPlace& snapshot) {
   remove_old_rescues();
 }
 
-Task<> Interpreter::release_pinned_memory() {
-  if (const Process saver = saver_.lock(); saver && saver != standby_ && saver != kernel_) {
-    co_await saver->end();
-    co_return;
-  }
-  if (!standby_ || !kernel_) co_return;
-  // Left running, the kernel would reach the limit before the save was done.
+Task<> Interpreter::release_pinned_memory(std::uint64_t in_use, std::uint64_t least) {
   const Process kernel = kernel_;
+  if (!kernel || !kernel->alive() || (!standby_ && saver_.expired())) co_return;
+  const std::uint64_t own = field_of(process_file(kernel->pid(), "status"), "RssAnon:") * kib;
+  if (in_use < own + least) co_return;
+
+  // Left running, the kernel would reach the limit even while the standby was being measured.
   kernel->signal(SIGSTOP);
-  const std::optional<std::string> failure = co_await failure_of(retire_standby());
+  const auto pins_enough = [&](const Process& standby) {
+    return standby && standby != kernel &&
+           field_of(process_file(standby->pid(), "smaps_rollup"), "Private_Dirty:") * kib >= least;
+  };
+  std::optional<std::string> failure;
+  if (const Process saver = saver_.lock(); saver != standby_ && pins_enough(saver)) {
+    co_await saver->end();
+  } else if (pins_enough(standby_)) {
+    failure = co_await failure_of(retire_standby());
+  }
   kernel->signal(SIGCONT);
   if (failure) fail(ErrorCode::failed, "{}", *failure);
-}
-
-std::uint64_t Interpreter::pinned_memory() const {
-  std::uint64_t kilobytes = 0;
-  for (const Process& process : std::set{standby_, saver_.lock()}) {
-    if (!process || process == kernel_ || !kernel_ || !kernel_->alive()) continue;
-    kilobytes += field_of(process_file(process->pid(), "smaps_rollup"), "Private_Dirty:");
-  }
-  return kilobytes * kib;
 }
 
 Task<> Interpreter::end_standby() {

@@ -1,6 +1,7 @@
 // The half of Interpreter that gets a kernel ready for the next step, whatever befell the last.
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
@@ -11,6 +12,16 @@ namespace sandkeep::guest {
 namespace {
 
 constexpr std::string_view rescue_prefix = "rescue-";
+
+/// Reads the start of a snapshot into the page cache, while Python is busy with its imports.
+Task<> read_ahead(std::string path, std::uint64_t bytes) {
+  co_await off_loop([&] {
+    const Fd snapshot = open_path(path, O_RDONLY);
+    const Fd nowhere = open_path("/dev/null", O_WRONLY);
+    ::posix_fadvise(snapshot.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
+    ::sendfile(nowhere.get(), snapshot.get(), nullptr, bytes);
+  });
+}
 
 }  // namespace
 
@@ -95,6 +106,8 @@ Task<> Interpreter::start_kernel() {
   fs::remove(journal);
   standby_ = nullptr;
   kernel_ = nullptr;
+  if (!fallback_.path.empty())
+    start(read_ahead(fallback_.path, std::min(memory_limit_ / 4, 2 * gib)));
   for (int deaths = 0; !kernel_; ++deaths) {
     const Process kernel = KernelProcess::launch(launcher_, hash_seed_);
     const SnapshotPlace snapshot = fallback_;

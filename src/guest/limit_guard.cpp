@@ -72,7 +72,7 @@ Task<> LimitGuard::watch_memory() {
   // Looking again before the fastest writer could have filled the room that is left.
   constexpr std::uint64_t fastest_growth_per_ms = 8 * mib;
   constexpr Duration at_rest{250};
-  const std::uint64_t high_water = limits_.memory - std::min(limits_.memory / 8, 2 * gib);
+  const std::uint64_t high_water = limits_.memory - std::min(limits_.memory / 5, 2 * gib);
   for (;;) {
     std::uint64_t in_use = limits_.in_cgroup ? high_water : resident_memory(scan_processes());
     const Deadline began = Deadline::clock::now();
@@ -89,11 +89,10 @@ Task<> LimitGuard::relieve_memory(std::uint64_t in_use) {
   // A standby that pins little is worth more alive: it can keep what no snapshot can.
   const std::uint64_t worth_releasing = std::max(std::min(limits_.memory / 32, gib / 2), 24 * mib);
   if (Deadline::clock::now() >= release_again_at_ &&
-      interpreter_.pinned_memory() > worth_releasing) {
-    if (!co_await failure_of(interpreter_.release_pinned_memory())) co_return;
+      co_await failure_of(interpreter_.release_pinned_memory(in_use, worth_releasing))) {
     release_again_at_ = deadline_in(std::chrono::seconds(30));
   }
-  if (!limits_.in_cgroup && in_use > limits_.memory) {
+  if (!limits_.in_cgroup && in_use > limits_.memory && memory_in_use() > limits_.memory) {
     kill_greediest();
     co_await sleep_for(Duration(50));
   }

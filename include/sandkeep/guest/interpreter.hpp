@@ -33,9 +33,9 @@ class Interpreter {
   /// The snapshot that the kernel has mapped or is loading, which must stay.
   [[nodiscard]] const std::string& mapped() const { return mapped_; }
 
-  /// Frees the old pages that standbys pin, after putting the variables on disk.
-  Task<> release_pinned_memory();
-  [[nodiscard]] std::uint64_t pinned_memory() const;
+  /// Ends a standby that pins at `least` that many bytes of old pages, after putting the variables
+  /// on disk. `in_use` is all of the sandbox's memory.
+  Task<> release_pinned_memory(std::uint64_t in_use, std::uint64_t least);
   /// The next step makes a new standby before it runs.
   Task<> end_standby();
 
@@ -60,6 +60,7 @@ class Interpreter {
 
   Launcher& launcher_;
   std::uint32_t hash_seed_;
+  std::uint64_t memory_limit_;
   Process kernel_;
   Process standby_;
   /// A standby that is saving, which may outlast its replacement.
