@@ -1,1 +1,1 @@
-sandkeep_layer(transport sandkeep_tools)
+sandkeep_layer(transport sandkeep_web)

@@ -1,0 +1,1 @@
+sandkeep_layer(web sandkeep_tools)
