@@ -7,6 +7,8 @@
 #include <boost/asio/ip/network_v4.hpp>
 #include <boost/asio/ip/network_v6.hpp>
 
+#include "sandkeep/base/text.hpp"
+
 namespace sandkeep::egress {
 namespace {
 
@@ -60,19 +62,13 @@ constexpr auto ipv4_carriers = std::to_array<Ipv4Carrier>({
     {"2002::/16", 2},       // 6to4
 });
 
-bool is_within(const ip::address_v4& address, const char* network) {
-  const auto block = ip::make_network_v4(network);
-  return ip::network_v4{address, block.prefix_length()}.network() == block.network();
+bool is_within(const Address& address, std::string_view network) {
+  const auto slash = network.find('/');
+  return share_prefix(address, ip::make_address(network.substr(0, slash)),
+                      leading_number(network.substr(slash + 1)));
 }
 
-bool is_within(const ip::address_v6& address, const char* network) {
-  const auto block = ip::make_network_v6(network);
-  // Compared as bytes, which leaves out the zone of a link-local address.
-  return ip::network_v6{address, block.prefix_length()}.network().to_bytes() ==
-         block.network().to_bytes();
-}
-
-AddressKind look_up(const auto& address, std::span<const AddressBlock> blocks,
+AddressKind look_up(const Address& address, std::span<const AddressBlock> blocks,
                     AddressKind otherwise) {
   const auto found = std::ranges::find_if(
       blocks, [&](const AddressBlock& block) { return is_within(address, block.network); });
@@ -81,7 +77,25 @@ AddressKind look_up(const auto& address, std::span<const AddressBlock> blocks,
 
 }  // namespace
 
-AddressKind classify(const ip::address& address) {
+std::optional<Address> literal_address(std::string_view host) {
+  boost::system::error_code error;
+  const Address address = ip::make_address(host, error);
+  if (error) return std::nullopt;
+  return address;
+}
+
+bool share_prefix(const Address& first, const Address& second, unsigned bits) {
+  if (first.is_v4() != second.is_v4()) return false;
+  if (first.is_v4()) {
+    return ip::network_v4(first.to_v4(), bits).network() ==
+           ip::network_v4(second.to_v4(), bits).network();
+  }
+  // Compared as bytes, which leaves out the zone of a link-local address.
+  return ip::network_v6(first.to_v6(), bits).network().to_bytes() ==
+         ip::network_v6(second.to_v6(), bits).network().to_bytes();
+}
+
+AddressKind classify(const Address& address) {
   if (address.is_v4()) return look_up(address.to_v4(), ipv4_blocks, global);
   const ip::address_v6 ipv6 = address.to_v6();
   for (const auto& [network, offset] : ipv4_carriers) {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include <boost/asio/ip/address.hpp>
 #include <fmt/format.h>
+
+#include "sandkeep/egress/address_rule.hpp"
 
 namespace sandkeep::egress {
 namespace {
@@ -45,13 +46,18 @@ std::optional<std::string> canonical_host(std::string_view host) {
 
   // Checked first, since the address parser accepts a zone and stops at a NUL.
   if (lower.find_first_not_of("0123456789abcdef:.") == std::string::npos) {
-    boost::system::error_code error;
-    const auto address = boost::asio::ip::make_address(lower, error);
-    if (!error) return address.to_string();
+    if (const auto address = literal_address(lower)) return address->to_string();
   }
   if (lower.ends_with('.')) lower.pop_back();
   if (!is_domain_name(lower)) return std::nullopt;
   return lower;
+}
+
+bool is_loopback_host(std::string_view host) {
+  if (const auto address = literal_address(host)) {
+    return address->is_loopback() || address->is_unspecified();
+  }
+  return host == "localhost" || host.ends_with(".localhost");
 }
 
 std::optional<Authority> parse_authority(std::string_view text) {

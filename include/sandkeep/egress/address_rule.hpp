@@ -5,6 +5,7 @@
 // address: a second lookup may give another answer.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -13,6 +14,14 @@
 #include "sandkeep/egress/host_pattern.hpp"
 
 namespace sandkeep::egress {
+
+using Address = boost::asio::ip::address;
+
+/// Nothing if `host` is a name.
+std::optional<Address> literal_address(std::string_view host);
+
+/// Whether two addresses of one family agree in their first `bits`.
+bool share_prefix(const Address& first, const Address& second, unsigned bits);
 
 enum class AddressKind : std::uint8_t {
   global,
@@ -26,7 +35,7 @@ enum class AddressKind : std::uint8_t {
 };
 
 /// An IPv6 address that carries an IPv4 one (mapped, NAT64 or 6to4) is of that one's kind.
-AddressKind classify(const boost::asio::ip::address& address);
+AddressKind classify(const Address& address);
 
 /// An adjective for messages, such as "link-local".
 std::string_view describe(AddressKind kind);

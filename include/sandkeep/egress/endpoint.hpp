@@ -32,6 +32,9 @@ struct Authority {
 /// in its shortest form with no brackets. Nothing if `host` is neither a name nor an address.
 std::optional<std::string> canonical_host(std::string_view host);
 
+/// Whether a canonical `host` means "this machine" to whoever connects to it.
+bool is_loopback_host(std::string_view host);
+
 /// Reads `host`, `host:port`, `[::1]` or `[::1]:port`. Nothing if `text` is none of them.
 std::optional<Authority> parse_authority(std::string_view text);
 
