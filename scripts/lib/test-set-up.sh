@@ -2,7 +2,7 @@
 
 source "$repo/scripts/lib/conda.sh"
 
-# Installs the official MCP client, again whenever its lock file changes.
+# Installs the official MCP client and the other Node packages, again whenever the lock file changes.
 ensure_typescript_client() {
     local folder=$repo/test/typescript
     local installed=$folder/node_modules/.installed-lock.json
@@ -27,8 +27,22 @@ ensure_test_libraries() {
     export SANDKEEP_LIBRARIES
 }
 
+# Exports SANDKEEP_MCP_TOOLS, an environment with the official Python client, and with the Node that
+# the conformance suite needs.
+ensure_mcp_tools() {
+    [[ -z ${SANDKEEP_MCP_TOOLS:-} ]] || return 0
+    if ! have micromamba; then
+        warn "no micromamba on PATH: SKIPPING the conformance suite and the Python client"
+        return
+    fi
+    SANDKEEP_MCP_TOOLS=$(conda_environment mcp-tools nodejs=24 mcp=1.28)
+    export SANDKEEP_MCP_TOOLS
+}
+
 set_up_tests() {
     ensure_packages python3-jsonschema python3-pytest
+    have chromium || ensure_packages chromium
     ensure_typescript_client
     ensure_test_libraries
+    ensure_mcp_tools
 } </dev/null >&2
