@@ -2,10 +2,20 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/installation.hpp"
+#include "sandkeep/base/json.hpp"
 #include "sandkeep/base/process.hpp"
 #include "sandkeep/base/text.hpp"
 
 namespace sandkeep::container {
+namespace {
+
+constexpr int description_version = 1;
+constexpr const char* description_file = "image.json";
+constexpr const char* users_folder = ".users";
+
+}  // namespace
+
+SANDKEEP_JSON(ImageInfo, package_hosts, environment)
 
 std::optional<std::string> Images::find(const std::string& name) const {
   std::error_code absent;
@@ -30,6 +40,24 @@ fs::path Images::root_of(const std::string& build) const {
     fail(ErrorCode::not_found, "this sandbox's image is missing from {}", root.native());
   }
   return root;
+}
+
+ImageInfo Images::describe(const std::string& build) const {
+  const fs::path file = folder_ / build / description_file;
+  if (!fs::exists(file)) return {};
+  const Json description = parse_json(read_file(file));
+  if (description.value("version", 0) != description_version) {
+    fail(ErrorCode::invalid, "{} is from a later release of sandkeep", file.native());
+  }
+  return description;
+}
+
+void Images::note_user(const fs::path& state_dir) const {
+  std::error_code noted_or_read_only;
+  const fs::path users = folder_ / users_folder;
+  fs::create_directory(users, noted_or_read_only);
+  fs::create_directory_symlink(state_dir, users / fmt::format("{:016x}", fs::hash_value(state_dir)),
+                               noted_or_read_only);
 }
 
 std::string Images::build_default() const {
