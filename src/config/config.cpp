@@ -4,8 +4,6 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/installation.hpp"
-#include "sandkeep/base/process.hpp"
-#include "sandkeep/base/text.hpp"
 #include "sandkeep/config/places.hpp"
 #include "sandkeep/config/table_reader.hpp"
 #include "sandkeep/egress/host_pattern.hpp"
@@ -17,18 +15,6 @@ Audience read_audience(TableReader& table) {
   Audience audience{{local_account()}};
   table.read("accounts", audience.accounts);
   return audience;
-}
-
-SecretSource read_secret(TableReader& table, const std::string& key) {
-  SecretSource source;
-  table.read_table(key, [&](TableReader& place) {
-    place.read("env", source.variable);
-    place.read("file", source.file);
-  });
-  if (source.variable.empty() == source.file.empty()) {
-    table.refuse(key, R"(must be { env = "VARIABLE" } or { file = "PATH" })");
-  }
-  return source;
 }
 
 RunFolder read_run_folder(TableReader& table) {
@@ -44,8 +30,9 @@ void read_git(TableReader& table, Git& git) {
   table.read("ca_file", git.ca_file);
   table.read_named("credentials", [&](const std::string& host, TableReader& login) {
     login.verify("host", [&] { egress::HostPattern::parse(host); });
-    git.credentials.push_back(
-        {.host = host, .token = read_secret(login, "token"), .audience = read_audience(login)});
+    git.credentials.push_back({.host = host,
+                               .token = read_secret_source(login, "token"),
+                               .audience = read_audience(login)});
     login.read("username", git.credentials.back().username);
   });
 }
@@ -82,15 +69,6 @@ bool Audience::includes(const std::string& account) const {
       accounts, [&](const std::string& name) { return name == account || name == "*"; });
 }
 
-std::string SecretSource::read() const {
-  if (!file.empty()) return std::string(trim(read_file(file)));
-  std::string value = environment_variable(variable);
-  if (value.empty()) {
-    fail(ErrorCode::not_found, "the variable {} is not set in the daemon's environment", variable);
-  }
-  return value;
-}
-
 Config parse_config(std::string_view text, const fs::path& origin) {
   const std::uint64_t memory = container::host_memory();
   container::Resources standard;
@@ -119,6 +97,8 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read_named("profiles", [&](const std::string& name, TableReader& profile) {
       config.profiles[name] = read_profile(profile, standard);
     });
+    config.serving = read_serving(top);
+    config.accounts = read_accounts(top);
   });
   return config;
 }

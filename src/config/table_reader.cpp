@@ -116,11 +116,15 @@ void TableReader::read_each(const std::string& key, const Visitor& visitor) {
 
 void TableReader::read_named(const std::string& key,
                              const std::function<void(const std::string&, TableReader&)>& visitor) {
-  read_table(key, [&](TableReader& tables) {
-    for (const auto& entry : tables.table_) {
-      const std::string name(entry.first);
-      tables.read_table(name, [&](TableReader& table) { visitor(name, table); });
-    }
+  read_entries(key, [&](const std::string& name, TableReader& tables) {
+    tables.read_table(name, [&](TableReader& table) { visitor(name, table); });
+  });
+}
+
+void TableReader::read_entries(
+    const std::string& key, const std::function<void(const std::string&, TableReader&)>& visitor) {
+  read_table(key, [&](TableReader& entries) {
+    for (const auto& entry : entries.table_) visitor(std::string(entry.first), entries);
   });
 }
 

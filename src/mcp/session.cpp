@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t max_open_calls = 256;
 
 Json capabilities() {
-  return {{"tools", Json::object()}};
+  return {{"tools", Json::object()}, {"prompts", Json::object()}};
 }
 
 Json cacheable(Json result) {
@@ -101,9 +101,17 @@ std::optional<Refusal> Session::dispatch(Request& request, const std::string& me
   if (meta.contains("progressToken")) request.progress_token = meta["progressToken"];
 
   if (method == "tools/call") return call_tool(request, std::move(params));
-  if (method == "tools/list") {
+  if (method == "tools/list" || method == "prompts/list") {
     if (!params["cursor"].is_null()) return Refusal{Fault::invalid_params, "unknown cursor"};
-    succeed(request, list_tools(request.revision));
+    Json list =
+        method == "tools/list" ? list_tools(request.revision) : list_prompts(catalog_.prompts());
+    succeed(request, stateless ? cacheable(std::move(list)) : std::move(list));
+  } else if (method == "prompts/get") {
+    try {
+      succeed(request, get_prompt(catalog_.prompts(), params));
+    } catch (const Error& error) {
+      return Refusal{Fault::invalid_params, error.what()};
+    }
   } else if (method == "server/discover") {
     succeed(request, cacheable({{"supportedVersions", Json::array({stateless_revision})},
                                 {"capabilities", capabilities()},
@@ -132,7 +140,7 @@ Json Session::initialize(const std::string& requested) {
 Json Session::list_tools(Revision revision) const {
   Json result = {{"tools", Json::array()}};
   for (const ToolSpec& tool : catalog_.tools) result["tools"].push_back(list_entry(tool, revision));
-  return revision == stateless_revision ? cacheable(std::move(result)) : result;
+  return result;
 }
 
 std::optional<Refusal> Session::call_tool(const Request& request, Json params) {

@@ -7,6 +7,9 @@
 
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/units.hpp"
+#include "sandkeep/config/accounts.hpp"
+#include "sandkeep/config/secret_source.hpp"
+#include "sandkeep/config/serving.hpp"
 #include "sandkeep/container/resources.hpp"
 
 namespace sandkeep::config {
@@ -16,15 +19,6 @@ struct Audience {
   std::vector<std::string> accounts;
 
   [[nodiscard]] bool includes(const std::string& account) const;
-};
-
-/// Where a secret is kept. It is read at each use, and never stored.
-struct SecretSource {
-  std::string variable;
-  fs::path file;
-
-  /// Throws an error that names the place, if the secret is not there.
-  [[nodiscard]] std::string read() const;
 };
 
 /// A folder whose child folders are runs.
@@ -64,6 +58,8 @@ struct Config {
   std::vector<RunFolder> runs;
   Git git;
   std::map<std::string, container::Resources> profiles;
+  Serving serving;
+  Accounts accounts;
 };
 
 /// Throws for an unknown key or a bad value, with its line. Relative paths start at the folder of

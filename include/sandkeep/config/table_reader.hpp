@@ -30,12 +30,18 @@ class TableReader {
   void read_count(const std::string& key, std::uint64_t& target);
   void read_size(const std::string& key, std::uint64_t& target);
 
+  [[nodiscard]] bool has(const std::string& key) const { return table_.contains(key); }
+  [[nodiscard]] bool has_table(const std::string& key) const { return table_[key].is_table(); }
+
   void read_table(const std::string& key, const Visitor& visitor);
   /// `[[key]]`
   void read_each(const std::string& key, const Visitor& visitor);
   /// `[key.NAME]`
   void read_named(const std::string& key,
                   const std::function<void(const std::string& name, TableReader&)>& visitor);
+  /// `key = { NAME = ... }`, whose visitor reads each name from the table that it is given.
+  void read_entries(const std::string& key,
+                    const std::function<void(const std::string& name, TableReader&)>& visitor);
 
   /// Blames `key`, or the table if it has no such key, for an Error that `validate` throws.
   void verify(const std::string& key, const std::function<void()>& validate) const;

@@ -9,6 +9,7 @@
 
 #include "sandkeep/mcp/lines.hpp"
 #include "sandkeep/mcp/messages.hpp"
+#include "sandkeep/mcp/prompt.hpp"
 
 namespace sandkeep::mcp {
 
@@ -17,6 +18,8 @@ struct Catalog {
   std::string version;
   std::string instructions;
   std::vector<ToolSpec> tools;
+  /// Asked at each request, since they follow the configuration.
+  std::function<std::vector<Prompt>()> prompts = [] { return std::vector<Prompt>(); };
 };
 
 /// Names a tool call between the session and its driver.
