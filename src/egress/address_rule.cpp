@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include <boost/asio/ip/network_v4.hpp>
@@ -84,6 +85,11 @@ std::optional<Address> literal_address(std::string_view host) {
   return address;
 }
 
+Address unmapped(const Address& address) {
+  if (address.is_v4() || !address.to_v6().is_v4_mapped()) return address;
+  return ip::make_address_v4(ip::v4_mapped, address.to_v6());
+}
+
 bool share_prefix(const Address& first, const Address& second, unsigned bits) {
   if (first.is_v4() != second.is_v4()) return false;
   if (first.is_v4()) {
@@ -131,10 +137,11 @@ std::string_view describe(AddressKind kind) {
   std::unreachable();
 }
 
-bool may_connect(const Endpoint& endpoint, const ip::address& address,
-                 std::span<const HostPattern> listed) {
-  return classify(address) == global || is_listed(listed, endpoint) ||
-         is_listed(listed, {.host = address.to_string(), .port = endpoint.port});
+bool is_internal_name(std::string_view name) {
+  constexpr std::array suffixes{".arpa", ".corp",  ".home",        ".internal",  ".intranet",
+                                ".lan",  ".local", ".localdomain", ".localhost", ".svc"};
+  return !name.contains('.') ||
+         std::ranges::any_of(suffixes, [&](const char* suffix) { return name.ends_with(suffix); });
 }
 
 }  // namespace sandkeep::egress

@@ -1,9 +1,8 @@
 #include "sandkeep/git/access_policy.hpp"
 
+#include <algorithm>
 #include <array>
-
-#include "sandkeep/base/error.hpp"
-#include "sandkeep/egress/address_rule.hpp"
+#include <iterator>
 
 namespace sandkeep::git {
 namespace {
@@ -15,41 +14,28 @@ constexpr std::array public_forges{
     "www.github.com",
 };
 
+egress::Rules rules_of(const CloneRequest& request, Scheme scheme) {
+  egress::Policy policy = request.policy;
+  policy.listed.insert(policy.listed.end(), request.hosts.begin(), request.hosts.end());
+  if (scheme == Scheme::http) {
+    return egress::Rules(policy, {}, "[git] hosts, though a public forge needs only https");
+  }
+  std::vector<egress::HostPattern> forges;
+  std::ranges::transform(public_forges, std::back_inserter(forges), egress::HostPattern::parse);
+  return egress::Rules(policy, std::move(forges), "[git] hosts");
+}
+
 }  // namespace
 
 AccessPolicy::AccessPolicy(const CloneRequest& request)
-    : listed_(egress::parse_host_patterns(request.hosts)) {
-  for (const char* forge : public_forges) {
-    forges_.push_back(egress::HostPattern::parse(forge));
-  }
+    : https_rules_(rules_of(request, Scheme::https)), http_rules_(rules_of(request, Scheme::http)) {
   for (const Credential& credential : request.credentials) {
     credentials_.emplace_back(egress::HostPattern::parse(credential.host), credential);
   }
 }
 
-void AccessPolicy::check_origin(const Origin& origin) const {
-  if (egress::is_listed(listed_, origin.endpoint)) return;
-  if (!egress::is_listed(forges_, origin.endpoint)) {
-    fail(ErrorCode::invalid,
-         "{} is not a public forge or a configured git host. The operator can add it to the "
-         "[git] hosts setting.",
-         origin.endpoint.text());
-  }
-  if (origin.scheme == Scheme::http) {
-    fail(ErrorCode::invalid,
-         "Plain http to {} needs an entry in the [git] hosts setting. Use https.",
-         origin.endpoint.text());
-  }
-}
-
-void AccessPolicy::check_address(const Origin& origin,
-                                 const boost::asio::ip::address& address) const {
-  if (!egress::may_connect(origin.endpoint, address, listed_)) {
-    fail(ErrorCode::invalid,
-         "{} resolves to the {} address {}. If that is intended, the operator can add the host "
-         "to the [git] hosts setting.",
-         origin.endpoint.text(), egress::describe(egress::classify(address)), address.to_string());
-  }
+const egress::Rules& AccessPolicy::rules_for(Scheme scheme) const {
+  return scheme == Scheme::https ? https_rules_ : http_rules_;
 }
 
 const Credential* AccessPolicy::credential_for(const Origin& origin) const {

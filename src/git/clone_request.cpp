@@ -20,7 +20,9 @@ void to_json(Json& json, const CloneRequest& request) {
           {"ref", request.ref},
           {"depth", request.depth},
           {"directory", request.directory},
+          {"policy", request.policy},
           {"hosts", request.hosts},
+          {"upstream", request.upstream},
           {"credentials", request.credentials},
           {"ca_file", request.ca_file},
           {"max_bytes", request.max_bytes},
@@ -34,7 +36,9 @@ void from_json(const Json& json, CloneRequest& request) {
   request.ref = json.value("ref", defaults.ref);
   request.depth = json.value("depth", defaults.depth);
   json.at("directory").get_to(request.directory);
+  request.policy = json.value("policy", defaults.policy);
   request.hosts = json.value("hosts", defaults.hosts);
+  request.upstream = json.value("upstream", defaults.upstream);
   request.credentials = json.value("credentials", defaults.credentials);
   request.ca_file = json.value("ca_file", defaults.ca_file);
   request.run_as = json.contains("run_as") ? json.at("run_as").get<uid_t>() : defaults.run_as;

@@ -42,17 +42,11 @@ TEST_CASE("An IPv4 address cannot hide inside an IPv6 one") {
   check_kind(global, {"::ffff:11.0.0.0", "64:ff9b::11.0.0.0"});
 }
 
-TEST_CASE("An address that is not global must be listed, by name or by address") {
-  const auto allowed = [](const char* address, const std::vector<std::string>& listed) {
-    return may_connect({.host = "git.example.org", .port = 443}, make_address(address),
-                       parse_host_patterns(listed));
-  };
-  CHECK(allowed("11.0.0.0", {}));
-  CHECK_FALSE(allowed("10.0.0.1", {}));
-  CHECK(allowed("10.0.0.1", {"git.example.org"}));
-  CHECK(allowed("10.0.0.1", {"*.example.org"}));
-  CHECK(allowed("10.0.0.1", {"10.0.0.1:443"}));
-  CHECK_FALSE(allowed("10.0.0.1", {"10.0.0.1:8443", "10.0.0.2", "example.org"}));
+TEST_CASE("Names that public DNS cannot hold are internal") {
+  for (const char* name : {"wiki", "db.internal", "printer.local", "nas.home.arpa"}) {
+    CHECK(is_internal_name(name));
+  }
+  CHECK_FALSE(is_internal_name("internal.example.org"));
 }
 
 }  // namespace

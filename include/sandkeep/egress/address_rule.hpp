@@ -6,12 +6,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include <boost/asio/ip/address.hpp>
-
-#include "sandkeep/egress/host_pattern.hpp"
 
 namespace sandkeep::egress {
 
@@ -19,6 +16,9 @@ using Address = boost::asio::ip::address;
 
 /// Nothing if `host` is a name.
 std::optional<Address> literal_address(std::string_view host);
+
+/// The IPv4 address that a mapped IPv6 one stands for; any other as it is.
+Address unmapped(const Address& address);
 
 /// Whether two addresses of one family agree in their first `bits`.
 bool share_prefix(const Address& first, const Address& second, unsigned bits);
@@ -40,9 +40,7 @@ AddressKind classify(const Address& address);
 /// An adjective for messages, such as "link-local".
 std::string_view describe(AddressKind kind);
 
-/// Whether `address`, which `endpoint` resolved to, may be connected to: it is global, or `listed`
-/// covers the endpoint or the address. A wildcard thus vouches for every name below its domain.
-bool may_connect(const Endpoint& endpoint, const boost::asio::ip::address& address,
-                 std::span<const HostPattern> listed);
+/// Whether a name is of a form that public DNS never holds, such as `wiki` or `db.internal`.
+bool is_internal_name(std::string_view name);
 
 }  // namespace sandkeep::egress

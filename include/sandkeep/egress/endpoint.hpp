@@ -17,6 +17,8 @@ struct Endpoint {
 
   /// `host:port`, which is also a host pattern for exactly this endpoint.
   [[nodiscard]] std::string text() const;
+
+  bool operator==(const Endpoint&) const = default;
 };
 
 /// `host` or `host:port`, as in a URL.

@@ -4,9 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <boost/asio/ip/address.hpp>
-
-#include "sandkeep/egress/host_pattern.hpp"
+#include "sandkeep/egress/rules.hpp"
 #include "sandkeep/git/clone_request.hpp"
 
 namespace sandkeep::git {
@@ -25,19 +23,15 @@ class AccessPolicy {
   /// Throws Error for a bad host pattern.
   explicit AccessPolicy(const CloneRequest& request);
 
-  /// Throws Error unless `origin` is listed, or is a public forge over https. Ask before
-  /// resolving, so that a refused name does not even reach the name servers.
-  void check_origin(const Origin& origin) const;
-
-  /// Throws Error if `origin` resolved to an address that is neither public nor listed.
-  void check_address(const Origin& origin, const boost::asio::ip::address& address) const;
+  /// The sandbox's own rules, widened by the git hosts and, over https, the public forges.
+  [[nodiscard]] const egress::Rules& rules_for(Scheme scheme) const;
 
   /// The first credential that may be sent to `origin`, or null. It lives as long as the policy.
   [[nodiscard]] const Credential* credential_for(const Origin& origin) const;
 
  private:
-  std::vector<egress::HostPattern> forges_;
-  std::vector<egress::HostPattern> listed_;
+  egress::Rules https_rules_;
+  egress::Rules http_rules_;
   std::vector<std::pair<egress::HostPattern, Credential>> credentials_;
 };
 

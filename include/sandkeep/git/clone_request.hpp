@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "sandkeep/base/json.hpp"
+#include "sandkeep/egress/policy.hpp"
+#include "sandkeep/egress/upstream.hpp"
 
 namespace sandkeep::git {
 
@@ -29,7 +31,9 @@ struct CloneRequest {
   /// An empty folder, to become a bare repository. With `run_as` it is given to that user, who
   /// must be able to search the folders above it.
   std::string directory;
-  std::vector<std::string> hosts;  ///< Host patterns allowed besides the public forges.
+  egress::Policy policy{.network = egress::Network::trusted};
+  std::vector<std::string> hosts;  ///< Host patterns allowed besides the policy's and the forges.
+  egress::Upstream upstream;
   std::vector<Credential> credentials;
   std::string ca_file;          ///< Trusted besides the system store; empty for SSL_CERT_FILE.
   std::optional<uid_t> run_as;  ///< The user and group to become. Needs root.

@@ -6,6 +6,7 @@ namespace sandkeep::git {
 
 Network::Network(const CloneRequest& request)
     : policy_(request),
+      upstream_(request.upstream),
       tls_(request.ca_file),
       stall_timeout_(request.stall_timeout),
       max_bytes_(request.max_bytes) {}
@@ -18,7 +19,10 @@ Connection Network::connect(const Origin& origin) {
          latest_origin_.endpoint.text(), origin.endpoint.text());
   }
   latest_origin_ = origin;
-  return {origin, policy_, tls_, stall_timeout_};
+  const auto traffic =
+      origin.scheme == Scheme::https ? egress::Traffic::tunnel : egress::Traffic::plain_http;
+  return {egress::find_route(origin.endpoint, traffic, policy_.rules_for(origin.scheme), upstream_),
+          origin.scheme, tls_, stall_timeout_};
 }
 
 void Network::count_received(std::size_t bytes) {

@@ -5,16 +5,16 @@
 #include <string_view>
 
 #include "sandkeep/base/fd.hpp"
+#include "sandkeep/egress/route.hpp"
 #include "sandkeep/git/access_policy.hpp"
 #include "sandkeep/git/helper/tls.hpp"
 
 namespace sandkeep::git {
 
-/// A blocking connection that the policy allows. Every failure, a stall included, throws Error.
+/// A blocking connection along a route. Every failure, a stall included, throws Error.
 class Connection {
  public:
-  /// Resolves the host once, and connects only to an address that passed the policy.
-  Connection(const Origin& origin, const AccessPolicy& policy, TlsClient& tls,
+  Connection(egress::Route route, Scheme scheme, TlsClient& tls,
              std::chrono::milliseconds stall_timeout);
 
   /// Returns how much it read: 0 once the server has closed.
@@ -24,9 +24,11 @@ class Connection {
   std::size_t write(std::string_view data);
 
  private:
+  void open_tunnel();
+  void send_plain(std::string_view data);
   [[noreturn]] void throw_broken() const;
 
-  egress::Endpoint endpoint_;
+  egress::Route route_;
   Fd socket_;
   TlsSession session_;  ///< Null for plain http.
 };

@@ -44,6 +44,7 @@ class Network {
 
  private:
   AccessPolicy policy_;
+  egress::Upstream upstream_;
   TlsClient tls_;
   std::chrono::milliseconds stall_timeout_;
   std::uint64_t max_bytes_;
