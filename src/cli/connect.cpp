@@ -59,7 +59,7 @@ constexpr std::array<App, 6> apps{
 Words server_command(const Context& context) {
   Words command = context.config.as_options();
   command.insert(command.begin(), {own_program(), "stdio"});
-  const std::string& host = context.options.ssh_host;
+  const std::string host = context.text("--ssh");
   if (host.empty()) return command;
   if (host.starts_with('-')) fail(ErrorCode::invalid, "`{}` is not a host", host);
   // An app cannot answer a prompt, and a dead link should end rather than hang.
@@ -70,8 +70,6 @@ Words server_command(const Context& context) {
           host,  as_shell_line(command)};
 }
 
-}  // namespace
-
 std::vector<std::string> known_apps() {
   Words names;
   for (const App& app : apps) names.emplace_back(app.name);
@@ -80,7 +78,7 @@ std::vector<std::string> known_apps() {
 
 int connect_command(Context& context) {
   const Words command = server_command(context);
-  const std::string& chosen = context.options.app;
+  const std::string chosen = context.text("APP");
   for (const App& app : apps) {
     if (chosen.empty()) fmt::print("# {}\n{}\n\n", app.where, app.snippet(command));
     if (chosen != app.name) continue;
@@ -88,10 +86,21 @@ int connect_command(Context& context) {
     fmt::print(stderr, "# {}\n", app.where);
     fmt::print("{}\n", app.snippet(command));
   }
-  if (chosen.empty() && context.options.ssh_host.empty()) {
+  if (chosen.empty() && !context.has("--ssh")) {
     fmt::print("# For an app on another machine: sandkeep connect APP --ssh HOST\n");
   }
   return 0;
+}
+
+}  // namespace
+
+Subcommands connect_commands() {
+  return {
+      {"connect",
+       "Print the lines that connect a chat app",
+       {{.name = "APP", .help = "Default: all", .choices = known_apps()},
+        {.name = "--ssh", .help = "How the app's machine reaches this one", .placeholder = "HOST"}},
+       connect_command}};
 }
 
 }  // namespace sandkeep::cli

@@ -109,16 +109,9 @@ bool is_sandbox_folder(Context& context, const Place& place) {
   return !context.ask("execute", {{"id", place.id}, {"arguments", test}}).payload.empty();
 }
 
-}  // namespace
-
-void download(Context& context, const std::string& id, const std::string& path, int target) {
-  const Place source{id, path};
-  write_pieces(context, source, fetch_piece(context, source, 0), target);
-}
-
 int cp_command(Context& context) {
-  const Place source = parse_place(context.options.source);
-  Place target = parse_place(context.options.destination);
+  const Place source = parse_place(context.text("SOURCE"));
+  Place target = parse_place(context.text("DESTINATION"));
   if (source.id.empty() == target.id.empty()) {
     fail(ErrorCode::invalid, "exactly one of the two must be in a sandbox, as ID:PATH");
   }
@@ -132,6 +125,20 @@ int cp_command(Context& context) {
     copy_out(context, source, target.path, 0);
   }
   return 0;
+}
+
+}  // namespace
+
+void download(Context& context, const std::string& id, const std::string& path, int target) {
+  const Place source{id, path};
+  write_pieces(context, source, fetch_piece(context, source, 0), target);
+}
+
+Subcommands cp_commands() {
+  return {{"cp",
+           "Copy a file or folder to or from ID:PATH",
+           {{.name = "SOURCE", .required = true}, {.name = "DESTINATION", .required = true}},
+           cp_command}};
 }
 
 }  // namespace sandkeep::cli

@@ -50,8 +50,6 @@ std::vector<Finding> try_a_sandbox(Context& context) {
           judge_hibernation(*context.config.current(), trial.checkpoint_problem)};
 }
 
-}  // namespace
-
 int doctor_command(Context& context) {
   std::vector<Finding> findings = check_host(*context.config.current());
   const auto usable = [&] {
@@ -68,6 +66,12 @@ int doctor_command(Context& context) {
   }
   context.print({{"ok", usable()}, {"findings", findings}}, text);
   return usable() ? 0 : 1;
+}
+
+}  // namespace
+
+Subcommands doctor_commands() {
+  return {{"doctor", "Check this host, and say how to mend it", {json_flag()}, doctor_command}};
 }
 
 }  // namespace sandkeep::cli

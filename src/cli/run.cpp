@@ -10,10 +10,24 @@
 namespace sandkeep::cli {
 namespace {
 
-std::string read_script(const Options& options) {
-  if (!options.code.empty()) return options.code;
-  const bool piped = options.file.empty() || options.file == "-";
-  std::string code = piped ? read_all(STDIN_FILENO, 16 * mib) : read_file(options.file);
+int exit_code_for(const guest::StepResult& result) {
+  if (result.exit_code >= 0) return result.exit_code;
+  return result.status == guest::Status::ok ? 0 : 1;
+}
+
+int run_command(Context& context) {
+  const std::string file = context.text("FILE");
+  Script script{context.text("--language"), context.text("--code"), context.number("--timeout")};
+  if (script.language.empty()) script.language = file.ends_with(".sh") ? "bash" : "python";
+  if (script.code.empty()) script.code = read_script(file);
+  return run_script(context, script);
+}
+
+}  // namespace
+
+std::string read_script(const std::string& file) {
+  const bool piped = file.empty() || file == "-";
+  std::string code = piped ? read_all(STDIN_FILENO, 16 * mib) : read_file(file);
   if (code.starts_with(utf8_mark)) code.erase(0, utf8_mark.size());
   if (const std::size_t valid = valid_utf8_length(code); valid < code.size()) {
     fail(ErrorCode::invalid, "the script is not UTF-8 at line {}", line_at(code, valid));
@@ -21,16 +35,7 @@ std::string read_script(const Options& options) {
   return code;
 }
 
-int exit_code_for(const guest::StepResult& result) {
-  if (result.exit_code >= 0) return result.exit_code;
-  return result.status == guest::Status::ok ? 0 : 1;
-}
-
-}  // namespace
-
-int run_script(Context& context, std::string_view language) {
-  const Options& options = context.options;
-  const std::string code = read_script(options);
+int run_script(Context& context, const Script& script) {
   // The first Ctrl-C interrupts the step; a second leaves without waiting for that.
   rpc::Observer observer;
   asio::signal_set interrupts(event_loop(), SIGINT);
@@ -39,16 +44,16 @@ int run_script(Context& context, std::string_view language) {
     interrupts.clear();
     observer.cancel();
   });
-  const Json request = {{"id", options.id},
-                        {"language", language},
-                        {"timeout_ms", static_cast<std::int64_t>(options.timeout * 1000)}};
-  const Frame reply = context.ask("run", request, code, &observer);
+  const Json request = {{"id", context.text("ID")},
+                        {"language", script.language},
+                        {"timeout_ms", static_cast<std::int64_t>(script.timeout * 1000)}};
+  const Frame reply = context.ask("run", request, script.code, &observer);
   const std::string id = reply.body.at("id");
   sandbox::StepRecord step{.number = reply.body.at("step"),
-                           .language = Json(language),
+                           .language = Json(script.language),
                            .result = reply.body.at("result")};
 
-  if (options.json) {
+  if (context.wants_json()) {
     const mcp::ToolResult result = tools::to_result(tools::describe(step), id);
     Json facts = result.meta.at(tools::result_key);
     facts["output"] = step.result.output;
@@ -68,7 +73,7 @@ int run_script(Context& context, std::string_view language) {
   }
   if (step.result.output_cut)
     append_line(remarks, "The output is cut: not all of it could be stored.");
-  if (options.id == "new") append_line(remarks, "Sandbox: " + id);
+  if (context.text("ID") == "new") append_line(remarks, "Sandbox: " + id);
   if (step.result.status != guest::Status::ok && step.result.status != guest::Status::error) {
     append_line(remarks, "Status: " + Json(step.result.status).get<std::string>());
   }
@@ -76,10 +81,19 @@ int run_script(Context& context, std::string_view language) {
   return std::max(exit_code_for(step.result), step.result.output_cut ? 1 : 0);
 }
 
-int run_command(Context& context) {
-  const Options& options = context.options;
-  if (!options.language.empty()) return run_script(context, options.language);
-  return run_script(context, options.file.ends_with(".sh") ? "bash" : "python");
+Subcommands run_commands() {
+  return {
+      {"run",
+       "Run a script in a sandbox, or in a `new` one",
+       {sandbox_id(),
+        json_flag(),
+        {.name = "FILE", .help = "The script; default: standard input"},
+        {.name = "-c,--code", .help = "The script's text", .excludes = "FILE"},
+        {.name = "--language",
+         .help = "Default: bash for a .sh file, else python",
+         .choices = {"python", "bash"}},
+        {.name = "--timeout", .help = "Seconds after which it is stopped", .takes = Takes::number}},
+       run_command}};
 }
 
 }  // namespace sandkeep::cli

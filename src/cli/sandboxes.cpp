@@ -9,7 +9,7 @@ namespace sandkeep::cli {
 namespace {
 
 int print_sandbox(Context& context, std::string operation) {
-  const Json facts = context.ask(std::move(operation), {{"id", context.options.id}}).body;
+  const Json facts = context.ask(std::move(operation), {{"id", context.text("ID")}}).body;
   std::string text = "Sandbox: " + facts.at("sandbox_id").get<std::string>();
   append_line(text, tools::describe_sandbox(facts));
   append_line(text, "Outputs: " + facts.at("outputs").get<std::string>());
@@ -18,18 +18,8 @@ int print_sandbox(Context& context, std::string operation) {
   return 0;
 }
 
-}  // namespace
-
-std::string describe_slumber(const std::string& id, const Json& slumber) {
-  const sandbox::Slumber outcome = slumber;
-  std::string text =
-      fmt::format("{} is hibernated ({}).", id, Json(outcome.way).get<std::string>());
-  append_line(text, tools::describe(outcome.dropped));
-  return text;
-}
-
 int ls_command(Context& context) {
-  const Json summaries = context.ask("list", {{"all", context.options.all}}).body;
+  const Json summaries = context.ask("list", {{"all", context.has("--all")}}).body;
   std::string text = summaries.empty() ? "No sandboxes." : "";
   for (const Json& summary : summaries) append_line(text, tools::describe_summary(summary));
   context.print(summaries, text);
@@ -45,10 +35,10 @@ int restore_command(Context& context) {
 }
 
 int hibernate_command(Context& context) {
-  const Options& options = context.options;
+  const std::string id = context.text("ID");
   const Json slumber =
-      context.ask("hibernate", {{"id", options.id}, {"interrupt", options.interrupt}}).body;
-  context.print(slumber, describe_slumber(options.id, slumber));
+      context.ask("hibernate", {{"id", id}, {"interrupt", context.has("--interrupt")}}).body;
+  context.print(slumber, describe_slumber(id, slumber));
   return 0;
 }
 
@@ -56,11 +46,39 @@ int end_command(Context& context) {
   const mcp::ToolResult result =
       context
           .ask("tool",
-               {{"name", "end_sandbox"}, {"arguments", {{"sandbox_id", context.options.id}}}})
+               {{"name", "end_sandbox"}, {"arguments", {{"sandbox_id", context.text("ID")}}}})
           .body;
   if (result.is_error) fail(ErrorCode::failed, "{}", result.text);
   context.print(result.meta.at(tools::result_key), result.text);
   return 0;
+}
+
+}  // namespace
+
+std::string describe_slumber(const std::string& id, const Json& slumber) {
+  const sandbox::Slumber outcome = slumber;
+  std::string text =
+      fmt::format("{} is hibernated ({}).", id, Json(outcome.way).get<std::string>());
+  append_line(text, tools::describe(outcome.dropped));
+  return text;
+}
+
+Subcommands sandbox_commands() {
+  return {
+      {"ls",
+       "List your sandboxes",
+       {json_flag(), flag("-a,--all", "Also those that have ended or expired")},
+       ls_command},
+      {"show", "Show what a sandbox holds", {sandbox_id(), json_flag()}, show_command},
+      {"hibernate",
+       "Put a sandbox to sleep now",
+       {sandbox_id(), json_flag(), flag("--interrupt", "Interrupt its steps, instead of waiting")},
+       hibernate_command},
+      {"end", "End a sandbox; its outputs stay", {sandbox_id(), json_flag()}, end_command},
+      {"restore",
+       "Bring back an ended or expired sandbox",
+       {sandbox_id(), json_flag()},
+       restore_command}};
 }
 
 }  // namespace sandkeep::cli

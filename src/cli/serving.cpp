@@ -23,15 +23,13 @@ bool anything_runs(const fs::path& state_dir) {
   return transport::dial_daemon(state_dir) || (fs::exists(containers) && !fs::is_empty(containers));
 }
 
-}  // namespace
-
 int stdio_command(Context& context) {
   transport::serve_stdio(context.config);
   return 0;
 }
 
 int daemon_command(Context& context) {
-  if (!context.options.detach) {
+  if (!context.has("--detach")) {
     transport::run_daemon(context.config, [] {});
     fail(ErrorCode::unavailable, "a daemon already serves {}",
          context.config.current()->state_dir.native());
@@ -57,7 +55,7 @@ int stop_command(Context& context) {
     context.print({{"stopped", true}, {"sandboxes", Json::object()}}, "sandkeep is not running.");
     return 0;
   }
-  const Json report = context.ask("stop", {{"force", context.options.force}}).body;
+  const Json report = context.ask("stop", {{"force", context.has("--force")}}).body;
   std::string text;
   for (const auto& [id, outcome] : report.at("sandboxes").items()) {
     append_line(text, outcome.contains("error") ? outcome["error"].get<std::string>()
@@ -71,6 +69,20 @@ int stop_command(Context& context) {
                         : "sandkeep goes on, so as to lose nothing. Mend that, or add --force.");
   context.print(report, text);
   return stopped ? 0 : 1;
+}
+
+}  // namespace
+
+Subcommands serving_commands() {
+  return {{"stdio", "Serve MCP on standard input and output", {}, stdio_command},
+          {"daemon",
+           "Run the daemon; other commands start it when they need it",
+           {flag("--detach", "Return once it is ready")},
+           daemon_command},
+          {"stop",
+           "Hibernate every sandbox and end the daemon",
+           {json_flag(), flag("--force", "Stop even if variables cannot be saved")},
+           stop_command}};
 }
 
 }  // namespace sandkeep::cli

@@ -55,7 +55,7 @@ class RemoteTerminal {
   Task<Frame> send(std::string action, std::string keys = {}) {
     winsize size{};
     ::ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
-    return context_.daemon.call("terminal", {{{"id", context_.options.id},
+    return context_.daemon.call("terminal", {{{"id", context_.text("ID")},
                                               {"terminal", name_},
                                               {"action", action},
                                               {"type", environment_variable("TERM")},
@@ -90,14 +90,18 @@ class RemoteTerminal {
   std::string name_ = random_token(16);
 };
 
-}  // namespace
-
 int shell_command(Context& context) {
-  if (::isatty(STDIN_FILENO) == 0) return run_script(context, "bash");
+  if (::isatty(STDIN_FILENO) == 0) return run_script(context, {"bash", read_script("-")});
   int exit_code = 0;
   RemoteTerminal terminal(context);
   run_until_done(terminal.attend(exit_code));
   return exit_code;
+}
+
+}  // namespace
+
+Subcommands shell_commands() {
+  return {{"shell", "Open a shell in a sandbox", {sandbox_id()}, shell_command}};
 }
 
 }  // namespace sandkeep::cli

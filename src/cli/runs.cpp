@@ -1,34 +1,27 @@
-// The commands that prepare a host.
+// The commands that offer data folders.
+
+#include "sandkeep/sandbox/runs.hpp"
 
 #include <algorithm>
 
+#include "sandkeep/base/error.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
-#include "sandkeep/container/images.hpp"
-#include "sandkeep/sandbox/runs.hpp"
-#include "sandkeep/tools/reference.hpp"
-#include "sandkeep/tools/toolbox.hpp"
 
 namespace sandkeep::cli {
 
-int image_build_command(Context& context) {
-  const container::Images images(context.config.current()->images_dir);
-  if (context.options.if_missing && images.find(container::default_image)) return 0;
-  fmt::print(stderr, "Built {}. New sandboxes use it; existing ones keep theirs.\n",
-             images.build_default());
-  return 0;
-}
+namespace {
 
 int runs_add_command(Context& context) {
   std::error_code error;
-  const fs::path folder = fs::canonical(context.options.source, error);
+  const fs::path folder = fs::canonical(context.text("FOLDER"), error);
   if (error || !fs::is_directory(folder))
-    fail(ErrorCode::not_found, "{} is not a folder", context.options.source);
+    fail(ErrorCode::not_found, "{} is not a folder", context.text("FOLDER"));
   config::Config alone = *context.config.current();
   if (std::ranges::count(alone.runs, folder, &config::RunFolder::path) == 0) {
-    context.config.add_run_folder(folder, context.options.accounts);
-  } else if (!context.options.accounts.empty()) {
+    context.config.add_run_folder(folder, context.list("--account"));
+  } else if (context.has("--account")) {
     fail(ErrorCode::invalid, "{} is already offered; edit its accounts in {}", folder.native(),
          context.config.path().native());
   }
@@ -51,11 +44,17 @@ int runs_ls_command(Context& context) {
   return 0;
 }
 
-int reference_command(Context& context) {
-  const mcp::Catalog catalog = tools::catalog(config::Config());
-  fmt::print("{}",
-             context.options.json ? tools::tool_schemas(catalog) : tools::tool_reference(catalog));
-  return 0;
+}  // namespace
+
+Subcommands run_folder_commands() {
+  return {
+      {"runs", "Offer data folders"},
+      {"runs add",
+       "Offer each child folder of FOLDER as a run",
+       {{.name = "FOLDER", .required = true},
+        {.name = "--account", .help = "Who may mount them; default: you", .takes = Takes::list}},
+       runs_add_command},
+      {"runs ls", "List the runs that you may mount", {json_flag()}, runs_ls_command}};
 }
 
 }  // namespace sandkeep::cli

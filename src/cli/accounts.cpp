@@ -1,0 +1,9 @@
+#include "sandkeep/cli/commands.hpp"
+
+namespace sandkeep::cli {
+
+Subcommands account_commands() {
+  return {};
+}
+
+}  // namespace sandkeep::cli
