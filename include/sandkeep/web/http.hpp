@@ -15,6 +15,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/fd.hpp"
 #include "sandkeep/base/json.hpp"
+#include "sandkeep/base/percent.hpp"
 
 namespace sandkeep::web {
 
@@ -147,10 +148,5 @@ Response refuse(Status status, std::string_view message);
 
 /// The status for an Error that a handler lets out.
 Status status_of(const Error& error);
-
-/// Escapes all but unreserved characters and those in `kept`.
-std::string percent_encode(std::string_view text, std::string_view kept = "");
-/// Throws for a broken escape.
-std::string percent_decode(std::string_view text);
 
 }  // namespace sandkeep::web
