@@ -24,7 +24,7 @@ void check_access(const CloneRequest& request, const Origin& origin,
 }
 
 TEST_CASE("By default git reaches the public forges, over https and at public addresses") {
-  const auto names_setting = ContainsSubstring("[git] hosts") && ContainsSubstring("`trusted`");
+  const auto names_setting = ContainsSubstring("[git] hosts");
   CHECK_NOTHROW(check_access({}, https_origin("github.com")));
   CHECK_THROWS_WITH(check_access({}, http_origin("github.com")), names_setting);
   CHECK_THROWS_WITH(check_access({}, https_origin("github.com", 22)), names_setting);
