@@ -80,7 +80,7 @@ AddressKind look_up(const Address& address, std::span<const AddressBlock> blocks
 
 std::optional<Address> literal_address(std::string_view host) {
   boost::system::error_code error;
-  const Address address = ip::make_address(host, error);
+  Address address = ip::make_address(host, error);
   if (error) return std::nullopt;
   return address;
 }

@@ -36,7 +36,10 @@ Task<> Client::serve(Fd socket) {
     while (co_await serve_request()) stage_ = Stage::reading;
   } catch (const Error& error) {
     if (stage_ == Stage::reading) last_words = error_response("400 Bad Request", error.what());
-    if (stage_ == Stage::forwarding) last_words = error_response(status_for(error), error.what());
+    if (stage_ == Stage::forwarding) {
+      last_words = error_response(status_for(error), error.what());
+      if (error.code() != ErrorCode::disconnected) gateway_.report(error.what());
+    }
   }
   server_.abort();
   co_await failure_of(client_.write(std::move(last_words)));
@@ -58,7 +61,9 @@ Task<bool> Client::serve_request() {
 }
 
 Task<> Client::connect_for(const RequestHead& request) {
-  via_ = co_await gateway_.connect(server_, request.destination, request.traffic());
+  // After an upgrade the bytes go unchecked, so an upstream proxy must not be reading them as HTTP.
+  const Traffic traffic = request.upgrade.empty() ? request.traffic() : Traffic::tunnel;
+  via_ = co_await gateway_.connect(server_, request.destination, traffic);
 }
 
 Task<bool> Client::exchange(const RequestHead& request) {

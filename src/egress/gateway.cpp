@@ -33,19 +33,15 @@ Task<> ask_for_tunnel(Stream& server, const Route& route) {
 
 Task<std::optional<UpstreamServer>> Gateway::connect(Stream& server, Endpoint destination,
                                                      Traffic traffic) {
-  try {
-    if (is_loopback_host(destination.host) && !rules_.lists(destination)) {
-      co_await connect_inside(server, destination);
-      co_return std::nullopt;
-    }
-    const Route route = co_await look_up(destination, traffic);
-    co_await follow_route(server, route);
-    if (route.via && traffic == Traffic::tunnel) co_await ask_for_tunnel(server, route);
-    co_return route.via;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::disconnected) report(error.what());
-    throw;
+  if (is_loopback_host(destination.host) && !rules_.lists(destination)) {
+    co_await connect_inside(server, destination);
+    co_return std::nullopt;
   }
+  const Route route = co_await look_up(destination, traffic);
+  co_await follow_route(server, route);
+  if (!route.via || traffic == Traffic::plain_http) co_return route.via;
+  co_await ask_for_tunnel(server, route);
+  co_return std::nullopt;
 }
 
 Task<> Gateway::connect_inside(Stream& server, Endpoint destination) {

@@ -112,6 +112,8 @@ RequestHead RequestHead::parse(std::string_view text) {
   RequestHead request{read_head(parser, text)};
   request.method = parser.get().method_string();
   request.old_version = parser.get().version() < 11;
+  // Some clients offer this with every request, and do as well without it.
+  if (iequals(request.upgrade, "h2c")) request.upgrade.clear();
   // An upstream proxy would echo the request, with its password.
   if (iequals(request.method, "TRACE")) fail(ErrorCode::invalid, "TRACE is not forwarded.");
   read_target(request, parser.get().target());
@@ -123,7 +125,8 @@ Traffic RequestHead::traffic() const {
 }
 
 bool RequestHead::repeatable() const {
-  return (method == "GET" || method == "HEAD") && body.kind == Framing::Kind::none;
+  return (method == "GET" || method == "HEAD") && body.kind == Framing::Kind::none &&
+         upgrade.empty();
 }
 
 std::string RequestHead::forwarded(const std::optional<UpstreamServer>& via) const {

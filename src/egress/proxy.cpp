@@ -1,5 +1,7 @@
 #include "sandkeep/egress/proxy.hpp"
 
+#include <netinet/tcp.h>
+
 #include <set>
 
 #include <boost/asio/as_tuple.hpp>
@@ -25,6 +27,9 @@ Fd listen_for_proxy_clients() {
   const int enabled = 1;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &enabled, sizeof enabled);
   ::setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &enabled, sizeof enabled);
+  // Loopback has no congestion, and a host's default such as BBR would pace it with timers.
+  constexpr std::string_view unpaced = "reno";
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
   const std::string subject = fmt::format("port {} for the sandbox's proxy", proxy_port);
   check(::bind(socket.get(), address.data(), address.size()), "listen on", subject);
   check(::listen(socket.get(), SOMAXCONN), "listen on", subject);
@@ -41,8 +46,7 @@ class Proxy::Server {
 
   void close() {
     gateway_.close();
-    boost::system::error_code ignored;
-    listener_.close(ignored);
+    listener_.close();
     for (const auto& client : clients_) client->abort();
     changed_.notify_all();
   }

@@ -18,7 +18,7 @@ namespace sandkeep::egress {
 namespace {
 
 constexpr std::size_t receive_bytes = 16 * kib;
-constexpr std::size_t pipe_bytes = 256 * kib;
+constexpr std::size_t pipe_bytes = mib;
 constexpr std::chrono::seconds linger_time{5};
 
 /// How much a system call moved; nothing if it would have blocked.

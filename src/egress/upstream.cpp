@@ -1,12 +1,12 @@
 #include "sandkeep/egress/upstream.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/process.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/egress/proxy_exception.hpp"
@@ -14,16 +14,13 @@
 namespace sandkeep::egress {
 namespace {
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    std::uint8_t byte = 0;
-    const bool escaped = text.starts_with('%') && text.size() >= 3 &&
-                         std::from_chars(&text[1], &text[2] + 1, byte, 16).ptr == &text[2] + 1;
-    decoded += escaped ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(escaped ? 3 : 1);
+/// People leave a password's % unescaped too.
+std::string decode_login(std::string_view login) {
+  try {
+    return percent_decode(login);
+  } catch (const Error&) {
+    return std::string(login);
   }
-  return decoded;
 }
 
 UpstreamServer parse_server(std::string_view url) {
@@ -41,7 +38,7 @@ UpstreamServer parse_server(std::string_view url) {
   if (const auto at = url.rfind('@'); at != std::string::npos) {
     const std::string_view login = url.substr(0, at);
     server.authorization =
-        "Basic " + encode_base64(percent_decoded(login) + (login.contains(':') ? "" : ":"));
+        "Basic " + encode_base64(decode_login(login) + (login.contains(':') ? "" : ":"));
     url.remove_prefix(at + 1);
   }
   const auto authority = parse_authority(url.substr(0, url.find('/')));

@@ -20,7 +20,7 @@ TEST_CASE("An upstream proxy's URL is read in the forms that people write") {
     CHECK(Endpoint{server.host, server.port}.text() == "proxy:3128");
     CHECK(server.authorization_line().empty());
   }
-  for (const char* url : {"http://ana:p%40s%2Fs%@[::1]:3128", "ana:p@s/s%@[::1]:3128"}) {
+  for (const char* url : {"http://ana:p%40s%2Fs%25@[::1]:3128", "ana:p@s/s%@[::1]:3128"}) {
     CHECK(Upstream::parse(url, {}).for_plain_http.authorization ==
           "Basic " + encode_base64("ana:p@s/s%"));
   }

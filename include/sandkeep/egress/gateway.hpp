@@ -14,7 +14,7 @@ class Gateway {
   Gateway(const Policy& policy, ProxyHooks hooks) : rules_(policy), hooks_(std::move(hooks)) {}
 
   /// Connects `server` to the destination, or for plain HTTP perhaps to an upstream proxy, which it
-  /// returns. Reports and throws a refusal or a failure.
+  /// returns. Throws Error for a refusal or a failure.
   Task<std::optional<UpstreamServer>> connect(Stream& server, Endpoint destination,
                                               Traffic traffic);
 
