@@ -6,7 +6,7 @@ readonly library_packages=(
     libstb-dev libtomlplusplus-dev nlohmann-json3-dev
 )
 readonly runtime_packages=(
-    ca-certificates debian-archive-keyring mmdebstrap python3 runc uidmap
+    ca-certificates debian-archive-keyring mmdebstrap python3 runc skopeo uidmap umoci
     golang-github-containers-common # Holds the seccomp profile.
 )
 

@@ -1,2 +1,2 @@
-sandkeep_layer(container sandkeep_base)
-sandkeep_support_files(. build-image)
+sandkeep_layer(container sandkeep_base sandkeep_egress)
+sandkeep_support_files(. image/*)
