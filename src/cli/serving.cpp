@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
 #include "sandkeep/transport/daemon.hpp"
@@ -12,6 +13,8 @@
 
 namespace sandkeep::cli {
 namespace {
+
+constexpr const char* default_address = "127.0.0.1:8420";
 
 void silence_standard_streams() {
   const Fd null = open_path("/dev/null", O_RDWR);
@@ -49,6 +52,40 @@ int daemon_command(Context& context) {
   return 0;
 }
 
+void announce(const std::string& url, const std::string& public_url, const std::string& token) {
+  const std::string& base = public_url.empty() ? url : public_url;
+  std::string text = fmt::format(
+      "sandkeep is listening on {0}\n\n"
+      "  MCP       {1}/mcp\n"
+      "  Explorer  {1}/\n",
+      url, base);
+  if (!token.empty()) {
+    text +=
+        fmt::format("  Token     {}\n\nThis token is for the account {}, and is shown only once.",
+                    token, local_account());
+  }
+  text += fmt::format(
+      "\n`sandkeep token create ACCOUNT` makes a token. Apps send it as a header, for example:\n\n"
+      "  claude mcp add --transport http sandkeep {}/mcp --header 'Authorization: Bearer {}'\n",
+      base, token.empty() ? "TOKEN" : token);
+  write_all(STDOUT_FILENO, text, "standard output");
+}
+
+int serve_command(Context& context) {
+  const config::Serving serving = context.config.current()->serving;
+  // First of all, so that a mistake here costs no running daemon its place.
+  web::Listener listener(context.has("--listen") ? context.text("--listen") : default_address,
+                         serving);
+  if (!listener.loopback && !listener.certificate && !serving.public_url.starts_with("https:")) {
+    fmt::print(stderr,
+               "sandkeep: warning: tokens and data will cross the network unencrypted; set "
+               "certificate and key in [http], or public_url behind a proxy with TLS\n");
+  }
+  const transport::Announcer on_ready = std::bind_front(announce, listener.url, serving.public_url);
+  transport::run_server(context.config, std::move(listener), on_ready);
+  return 0;
+}
+
 int stop_command(Context& context) {
   const fs::path state_dir = context.config.current()->state_dir;
   if (!anything_runs(state_dir)) {
@@ -75,6 +112,12 @@ int stop_command(Context& context) {
 
 Subcommands serving_commands() {
   return {{"stdio", "Serve MCP on standard input and output", {}, stdio_command},
+          {"serve",
+           "Run the daemon in the foreground, with MCP and the explorer over HTTP",
+           {{.name = "--listen",
+             .help = fmt::format("Default: {}; port 0 takes a free one", default_address),
+             .placeholder = "ADDRESS"}},
+           serve_command},
           {"daemon",
            "Run the daemon; other commands start it when they need it",
            {flag("--detach", "Return once it is ready")},

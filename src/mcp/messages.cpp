@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include "sandkeep/base/error.hpp"
 
 namespace sandkeep::mcp {
 namespace {
@@ -18,21 +18,53 @@ bool is_log_level(const Json& level) {
 }
 
 Refusal bad_meta(const char* key, std::string_view expected) {
-  return {Fault::invalid_params, fmt::format(R"(_meta["{}"] must be {})", key, expected)};
+  return rejection(Fault::invalid_params, fmt::format(R"(_meta["{}"] must be {})", key, expected));
+}
+
+std::size_t count_separators(std::string_view text) {
+  std::size_t count = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && (text[at] == ',' || text[at] == ']' || text[at] == '}')) {
+      ++count;
+    }
+  }
+  return count;
 }
 
 }  // namespace
+
+Refusal rejection(Fault fault, std::string message, Json data) {
+  return {fault, std::move(message), std::move(data), Kind::rejection};
+}
+
+Json parse_message(std::string_view text) {
+  constexpr std::size_t max_values = 100'000;
+  if (text.size() > max_values && count_separators(text) > max_values) {
+    fail(ErrorCode::invalid, "the JSON is over the limit of {} values, or of {} levels", max_values,
+         max_json_depth);
+  }
+  return parse_json(text);
+}
 
 bool is_identifier(const Json& value) {
   return value.is_string() || value.is_number_integer();
 }
 
-Json error_message(const Json& id, const Refusal& refusal) {
+Outgoing error_message(const Json& id, const Refusal& refusal) {
   Json message = {{"jsonrpc", "2.0"},
                   {"error", {{"code", refusal.fault}, {"message", refusal.message}}}};
   if (!refusal.data.is_null()) message["error"]["data"] = refusal.data;
   if (is_identifier(id)) message["id"] = id;
-  return message;
+  return {dump_json(message), refusal.kind};
+}
+
+Outgoing result_message(const Json& id, std::string_view result) {
+  return {fmt::format(R"({{"jsonrpc":"2.0","id":{},"result":{}}})", dump_json(id), result)};
 }
 
 bool is_stateless(const Json& meta) {
@@ -48,12 +80,16 @@ std::optional<Refusal> check_stateless(const Json& meta) {
   if (meta.contains(log_level_key) && !is_log_level(meta[log_level_key])) {
     return bad_meta(log_level_key, "a log level");
   }
-  if (version.get<std::string>() != stateless_revision) {
-    return Refusal{Fault::unsupported_revision,
-                   "Unsupported protocol version",
-                   {{"supported", Json::array({stateless_revision})}, {"requested", version}}};
-  }
   return std::nullopt;
+}
+
+std::string_view revision_in(const Json& meta) {
+  return meta.at(version_key).get_ref<const std::string&>();
+}
+
+bool declares_extension(const Json& meta, const char* extension) {
+  const Json& capabilities = meta.at(capabilities_key);
+  return capabilities.contains("extensions") && capabilities["extensions"].contains(extension);
 }
 
 Json call_result(ToolResult result) {

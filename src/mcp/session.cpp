@@ -1,43 +1,41 @@
+// JSON-RPC: requests, batches and their replies. What each method does is in methods.cpp.
+
 #include "sandkeep/mcp/session.hpp"
 
 #include <algorithm>
 
-#include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 
 namespace sandkeep::mcp {
 namespace {
 
-constexpr std::size_t max_open_calls = 256;
-
-Json capabilities() {
-  return {{"tools", Json::object()}, {"prompts", Json::object()}};
-}
-
-Json cacheable(Json result) {
-  constexpr int five_minutes = 300'000;
-  result["ttlMs"] = five_minutes;
-  result["cacheScope"] = "private";
-  return result;
-}
+constexpr std::size_t max_batch_messages = 256;
 
 }  // namespace
 
-void Session::receive(const Line& line) {
+Session::Session(const Catalog& catalog, Driver& driver, Revision assumed,
+                 std::optional<Mirror> mirror)
+    : catalog_(catalog), driver_(driver), assumed_(assumed), mirror_(std::move(mirror)) {}
+
+void Session::receive_line(const Line& line) {
   if (line.oversized) {
     refuse_unread(line,
-                  {Fault::invalid_request, fmt::format("the message is larger than the limit of {}",
-                                                       format_size(max_message_bytes))});
+                  rejection(Fault::invalid_request, "the message is larger than the limit of " +
+                                                        format_size(max_message_bytes)));
     return;
   }
   if (trim(line.text).empty()) return;
   Json message;
   try {
-    message = parse_json(line.text);
+    message = parse_message(line.text);
   } catch (const Error& error) {
-    refuse_unread(line, {Fault::unparsable, error.what()});
+    refuse_unread(line, rejection(Fault::unparsable, error.what()));
     return;
   }
+  receive(std::move(message));
+}
+
+void Session::receive(Json message) {
   if (message.is_array()) {
     receive_batch(std::move(message));
   } else {
@@ -54,16 +52,18 @@ void Session::refuse_unread(const Line& line, const Refusal& refusal) {
 }
 
 void Session::receive_batch(Json messages) {
-  if (negotiated_ != with_batches || messages.empty() || messages.size() > max_open_calls) {
-    driver_.send(error_message(
-        {}, {Fault::invalid_request, fmt::format("a batch needs revision {} and 1 to {} messages",
-                                                 with_batches, max_open_calls)}));
+  if (negotiated_.value_or(assumed_) != with_batches || messages.empty() ||
+      messages.size() > max_batch_messages) {
+    driver_.send(
+        error_message({}, rejection(Fault::invalid_request,
+                                    fmt::format("a batch needs revision {} and 1 to {} messages",
+                                                with_batches, max_batch_messages))));
     return;
   }
   // The batch counts as a request of its own, so that it cannot go out half read.
-  const Request whole{.batch = std::make_shared<Batch>(Json::array(), 1)};
+  const Request whole{.batch = std::make_shared<Batch>(Batch{.awaited = 1})};
   for (Json& message : messages) receive_message(std::move(message), whole.batch);
-  settle(whole, nullptr);
+  settle(whole, std::nullopt);
 }
 
 void Session::receive_message(Json message, const std::shared_ptr<Batch>& batch) {
@@ -73,143 +73,89 @@ void Session::receive_message(Json message, const std::shared_ptr<Batch>& batch)
   const bool well_formed = message["jsonrpc"] == "2.0" && message["method"].is_string();
   Json params = message["params"].is_null() ? Json::object() : std::move(message["params"]);
   if (well_formed && !message.contains("id")) {
-    if (message["method"] == "notifications/cancelled") cancel(params);
+    if (message["method"] == "notifications/cancelled") receive_cancellation(params);
     return;
   }
 
-  Request request{.id = message["id"], .revision = negotiated_, .batch = batch};
+  Request request{.id = message["id"], .revision = negotiated_.value_or(assumed_), .batch = batch};
   if (batch) ++batch->awaited;
   std::optional<Refusal> refusal;
   if (!well_formed || !is_identifier(request.id)) {
-    refusal = {Fault::invalid_request,
-               R"(a request needs "jsonrpc":"2.0", a method, and a string or integer id)"};
+    refusal = rejection(Fault::invalid_request,
+                        R"(a request needs "jsonrpc":"2.0", a method, and a string or integer id)");
   } else if (!params.is_object()) {
-    refusal = {Fault::invalid_params, "params must be an object"};
+    refusal = rejection(Fault::invalid_params, "params must be an object");
   } else {
-    refusal = dispatch(request, message["method"], std::move(params));
+    request.method = message["method"];
+    refusal = dispatch(request, std::move(params));
   }
   if (refusal) settle(request, error_message(request.id, *refusal));
 }
 
-std::optional<Refusal> Session::dispatch(Request& request, const std::string& method, Json params) {
-  const Json meta = params["_meta"];
-  const bool stateless = is_stateless(meta) || method == "server/discover";
-  if (stateless) {
-    if (std::optional<Refusal> refusal = check_stateless(meta)) return refusal;
-    request.revision = stateless_revision;
-  }
-  if (meta.contains("progressToken")) request.progress_token = meta["progressToken"];
-
-  if (method == "tools/call") return call_tool(request, std::move(params));
-  if (method == "tools/list" || method == "prompts/list") {
-    if (!params["cursor"].is_null()) return Refusal{Fault::invalid_params, "unknown cursor"};
-    Json list =
-        method == "tools/list" ? list_tools(request.revision) : list_prompts(catalog_.prompts());
-    succeed(request, stateless ? cacheable(std::move(list)) : std::move(list));
-  } else if (method == "prompts/get") {
-    try {
-      succeed(request, get_prompt(catalog_.prompts(), params));
-    } catch (const Error& error) {
-      return Refusal{Fault::invalid_params, error.what()};
-    }
-  } else if (method == "server/discover") {
-    succeed(request, cacheable({{"supportedVersions", Json::array({stateless_revision})},
-                                {"capabilities", capabilities()},
-                                {"instructions", catalog_.instructions}}));
-  } else if (method == "initialize" && !stateless) {
-    const Json& version = params["protocolVersion"];
-    if (!version.is_string()) return Refusal{Fault::invalid_params, "protocolVersion is missing"};
-    succeed(request, initialize(version));
-  } else if (method == "ping" && !stateless) {
-    succeed(request, Json::object());
-  } else {
-    return Refusal{Fault::unknown_method, "Method not found: " + abbreviate(method)};
-  }
-  return std::nullopt;
-}
-
-Json Session::initialize(const std::string& requested) {
-  const auto* const known = std::ranges::find(handshake_revisions, requested);
-  negotiated_ = known != handshake_revisions.end() ? *known : handshake_revisions.back();
-  return {{"protocolVersion", negotiated_},
-          {"capabilities", capabilities()},
-          {"serverInfo", server_info()},
-          {"instructions", catalog_.instructions}};
-}
-
-Json Session::list_tools(Revision revision) const {
-  Json result = {{"tools", Json::array()}};
-  for (const ToolSpec& tool : catalog_.tools) result["tools"].push_back(list_entry(tool, revision));
-  return result;
-}
-
-std::optional<Refusal> Session::call_tool(const Request& request, Json params) {
-  const Json& name = params["name"];
-  const auto tool =
-      std::ranges::find_if(catalog_.tools, [&](const ToolSpec& spec) { return name == spec.name; });
-  if (tool == catalog_.tools.end()) {
-    return Refusal{Fault::invalid_params, "Unknown tool: " + abbreviate(dump_json(name))};
-  }
-  Json arguments = params["arguments"].is_null() ? Json::object() : std::move(params["arguments"]);
-  if (!arguments.is_object()) return Refusal{Fault::invalid_params, "arguments must be an object"};
-
-  if (calls_.size() >= max_open_calls) {
-    succeed(request,
-            call_result({.text = fmt::format("Busy: {} calls are open. Try again when some have "
-                                             "finished.",
-                                             max_open_calls),
-                         .is_error = true}));
-  } else {
-    calls_[++last_ticket_] = request;
-    driver_.start_call(last_ticket_, tool->name, std::move(arguments));
-  }
-  return std::nullopt;
-}
-
-void Session::cancel(const Json& params) {
+void Session::receive_cancellation(const Json& params) {
   if (!params.contains("requestId")) return;
-  const auto call = std::ranges::find_if(
-      calls_, [&](const auto& entry) { return entry.second.id == params["requestId"]; });
-  if (call == calls_.end()) return;
-  const auto cancelled = calls_.extract(call);
-  settle(cancelled.mapped(), nullptr);
-  driver_.cancel_call(cancelled.key());
+  if (const std::optional<Ticket> ticket = find_job(params["requestId"])) {
+    cancel(*ticket);
+  } else {
+    driver_.cancel_elsewhere(params["requestId"]);
+  }
+}
+
+std::optional<Ticket> Session::find_job(const Json& id) const {
+  const auto job =
+      std::ranges::find_if(jobs_, [&](const auto& entry) { return entry.second.id == id; });
+  return job == jobs_.end() ? std::nullopt : std::optional(job->first);
+}
+
+void Session::cancel(Ticket ticket) {
+  settle(jobs_.extract(ticket).mapped(), std::nullopt);
+  driver_.cancel_job(ticket);
 }
 
 void Session::report_progress(Ticket ticket, const std::string& message) {
-  const auto call = calls_.find(ticket);
-  if (call == calls_.end() || !is_identifier(call->second.progress_token)) return;
-  Request& request = call->second;
+  const auto job = jobs_.find(ticket);
+  if (job == jobs_.end() || !is_identifier(job->second.progress_token)) return;
+  Request& request = job->second;
   Json params = {{"progressToken", request.progress_token}, {"progress", ++request.progress}};
   if (request.revision >= with_progress_messages) params["message"] = message;
-  driver_.send({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", params}});
+  driver_.send(
+      {dump_json({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", params}}),
+       Kind::notification});
 }
 
-void Session::complete(Ticket ticket, ToolResult result) {
-  if (const auto call = calls_.extract(ticket))
-    succeed(call.mapped(), call_result(std::move(result)));
+void Session::complete(Ticket ticket, Json result) {
+  if (const auto job = jobs_.extract(ticket)) succeed(job.mapped(), std::move(result));
 }
 
-Json Session::server_info() const {
-  return {{"name", catalog_.name}, {"version", catalog_.version}};
+void Session::refuse(Ticket ticket, const Error& error) {
+  const auto job = jobs_.extract(ticket);
+  if (!job) return;
+  const Request& request = job.mapped();
+  const bool missing = error.code() == ErrorCode::not_found;
+  const bool mistaken = missing || error.code() == ErrorCode::invalid;
+  Refusal refusal{mistaken ? Fault::invalid_params : Fault::internal, error.what()};
+  if (missing && request.resource.is_string()) {
+    if (request.revision != stateless_revision) refusal.fault = Fault::unknown_resource;
+    refusal.data = {{"uri", request.resource}};
+  }
+  settle(request, error_message(request.id, refusal));
 }
 
 void Session::succeed(const Request& request, Json result) {
-  if (request.revision == stateless_revision) {
-    result["resultType"] = "complete";
-    result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
-  }
-  settle(request, {{"jsonrpc", "2.0"}, {"id", request.id}, {"result", std::move(result)}});
+  const std::string text = catalog_.finish(std::move(result), request.method, request.revision);
+  settle(request, result_message(request.id, text));
 }
 
-void Session::settle(const Request& request, Json reply) {
+void Session::settle(const Request& request, std::optional<Outgoing> reply) {
   if (!request.batch) {
-    if (!reply.is_null()) driver_.send(reply);
+    if (reply) driver_.send(std::move(*reply));
     return;
   }
   Batch& batch = *request.batch;
-  if (!reply.is_null()) batch.replies.push_back(std::move(reply));
-  if (--batch.awaited == 0 && !batch.replies.empty()) driver_.send(batch.replies);
+  if (reply) batch.replies.push_back(std::move(reply->text));
+  if (--batch.awaited == 0 && !batch.replies.empty()) {
+    driver_.send({"[" + join(batch.replies, ",") + "]"});
+  }
 }
 
 }  // namespace sandkeep::mcp

@@ -1,11 +1,8 @@
 #include "sandkeep/transport/daemon.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 
 #include <csignal>
-#include <thread>
 
 #include <boost/asio/signal_set.hpp>
 
@@ -13,29 +10,12 @@
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
+#include "sandkeep/transport/http_service.hpp"
 #include "sandkeep/transport/service.hpp"
+#include "sandkeep/transport/state_lock.hpp"
 
 namespace sandkeep::transport {
 namespace {
-
-/// Empty if another daemon is serving. One that is starting or exiting is waited for.
-Fd lock_state_folder(const fs::path& state_dir) {
-  if (dial_daemon(state_dir)) return {};
-  Fd lock = open_path(state_dir / "daemon.pid", O_RDWR | O_CREAT, 0600);
-  for (const Deadline deadline = deadline_in(std::chrono::seconds(20));
-       ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
-    if (errno != EWOULDBLOCK) fail_with_errno(errno, "lock", state_dir.native());
-    if (dial_daemon(state_dir)) return {};
-    if (Deadline::clock::now() > deadline) {
-      fail(ErrorCode::unavailable, "another daemon holds {} but does not answer",
-           state_dir.native());
-    }
-    std::this_thread::sleep_for(Duration(5));
-  }
-  check(::ftruncate(lock.get(), 0), "write daemon.pid");
-  ::dprintf(lock.get(), "%d\n", ::getpid());
-  return lock;
-}
 
 /// The folders that hold sandboxes' files are closed one by one, since `state_dir` may be a folder
 /// that has other uses.
@@ -54,53 +34,120 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// Work that is under way belongs to agents and runc, and the next daemon takes it up just as after
-/// a kill. So nothing is unwound.
-[[noreturn]] void leave(const container::Runtime& runtime) {
-  if (runtime.cgroups()) runtime.cgroups()->remove();
-  sandbox::log_event("stopped");
-  std::_Exit(0);
+/// Readies the process. It must come before any thread, or the user namespace cannot be entered.
+container::Runtime settle_in(const fs::path& state_dir) {
+  raise_descriptor_limit();
+  close_to_others(state_dir);
+  sandbox::log_to(state_dir / "daemon.log");
+  report_failures_to([](const std::exception& error) { sandbox::log_warning(error.what()); });
+  container::Runtime runtime(state_dir / "containers");
+  runtime.acquire_privileges();
+  return runtime;
 }
 
-Task<> leave_after_reply(const container::Runtime& runtime) {
-  co_await sleep_for(Duration(5));
-  leave(runtime);
-}
+/// Only the holder of the state folder's lock makes one, and it never returns from `run`.
+class Daemon {
+ public:
+  explicit Daemon(config::ConfigFile& config)
+      : config_(config),
+        runtime_(settle_in(config.current()->state_dir)),
+        records_(config.current()->state_dir / "records/records.db"),
+        registry_(config, records_, runtime_),
+        directory_(registry_) {
+    signals_.async_wait([this](auto, int) { start(leave()); });
+    start(registry_.keep_house());
+    socket_ = listen_for_clients(config.current()->state_dir);
+    sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");
+  }
+
+  Task<> serve_http(web::Listener listener, Announcer on_ready) {
+    std::string token;
+    if (!directory_.tokens().any_made(local_account())) {
+      token = co_await directory_.create_token(local_account(), {.label = "first"});
+    }
+    const std::string public_url = config_.current()->serving.public_url;
+    directory_.set_public_url(public_url.empty() ? listener.url : public_url);
+    sandbox::log_event("listening on " + listener.url);
+    http_.emplace(directory_, std::move(listener));
+    on_ready(token);
+  }
+
+  void run() {
+    run_until_done(rpc::accept_each(std::move(socket_), std::bind_front(&Daemon::accept, this)));
+  }
+
+ private:
+  void accept(Fd socket) {
+    const uid_t peer = peer_of(socket).uid;
+    if (peer != ::geteuid()) return;
+    const rpc::Handler service =
+        make_service(directory_, local_account(), [this] { start(leave()); });
+    start(rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits),
+                     std::bind_front(&Daemon::answer, this, peer, service)));
+  }
+
+  Task<Frame> answer(uid_t peer, rpc::Handler service, std::string operation, Frame request,
+                     std::shared_ptr<rpc::Exchange> exchange) {
+    if (operation == hand_over_operation && peer == ::geteuid()) co_await hand_over();
+    const std::shared_ptr<int> open_call = open_calls_;
+    co_return co_await service(std::move(operation), std::move(request), std::move(exchange));
+  }
+
+  Task<> hand_over() {
+    if (http_) {
+      fail(ErrorCode::invalid, "`sandkeep serve` is already running as process {}, at {}",
+           ::getpid(), directory_.public_url());
+    }
+    // Quick calls get to end. The caller of a long step is told where its result will be.
+    const Deadline deadline = deadline_in(std::chrono::seconds(2));
+    while (open_calls_.use_count() > 1 && Deadline::clock::now() < deadline) {
+      co_await sleep_for(Duration(5));
+    }
+    co_await leave();
+  }
+
+  /// Work that is under way belongs to agents and runc, and the next daemon takes it up just as
+  /// after a kill. So nothing is unwound.
+  Task<> leave() {
+    if (http_) co_await http_->stop();
+    co_await sleep_for(Duration(5));  // For the last replies to go out.
+    if (runtime_.cgroups()) runtime_.cgroups()->remove();
+    sandbox::log_event("stopped");
+    std::_Exit(0);
+  }
+
+  config::ConfigFile& config_;
+  const container::Runtime runtime_;
+  sandbox::Records records_;
+  sandbox::Registry registry_;
+  accounts::Directory directory_;
+  asio::signal_set signals_{event_loop(), SIGTERM, SIGINT};
+  Fd socket_;
+  std::optional<HttpService> http_;
+  /// Each open call on the socket holds a copy.
+  std::shared_ptr<int> open_calls_ = std::make_shared<int>();
+};
 
 }  // namespace
 
 void run_daemon(config::ConfigFile& config, const std::function<void()>& on_ready) {
-  const fs::path state_dir = config.current()->state_dir;
-  ::umask(022);
   std::signal(SIGPIPE, SIG_IGN);
-  raise_descriptor_limit();
-  fs::create_directories(state_dir);
-  const Fd lock = lock_state_folder(state_dir);
+  const Fd lock = lock_state_folder(config.current()->state_dir);
   if (!lock) {
     on_ready();
     return;
   }
-  close_to_others(state_dir);
-  sandbox::log_to(state_dir / "daemon.log");
-  report_failures_to([](const std::exception& error) { sandbox::log_warning(error.what()); });
-
-  const container::Runtime runtime(state_dir / "containers");
-  runtime.acquire_privileges();
-  sandbox::Records records(state_dir / "records/records.db");
-  sandbox::Registry registry(config, records, runtime);
-  const rpc::Handler service =
-      make_service(registry, local_account(), [&] { start(leave_after_reply(runtime)); });
-  asio::signal_set signals(event_loop(), SIGTERM, SIGINT);
-  signals.async_wait([&](auto, int) { leave(runtime); });
-
-  start(registry.keep_house());
-  Fd listener = listen_for_clients(state_dir);
-  sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");
+  Daemon daemon(config);
   on_ready();
-  run_until_done(rpc::accept_each(std::move(listener), [&](Fd socket) {
-    if (peer_of(socket).uid != ::geteuid()) return;
-    start(rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits), service));
-  }));
+  daemon.run();
+}
+
+void run_server(config::ConfigFile& config, web::Listener listener, const Announcer& on_ready) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const Fd lock = take_over_state_folder(config.current()->state_dir);
+  Daemon daemon(config);
+  run_until_done(daemon.serve_http(std::move(listener), on_ready));
+  daemon.run();
 }
 
 }  // namespace sandkeep::transport

@@ -4,6 +4,7 @@
 
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/transfer.hpp"
+#include "sandkeep/tools/jobs.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 
@@ -15,6 +16,7 @@ using sandbox::Phase;
 using sandbox::Sandbox;
 
 struct Request {
+  accounts::Directory& directory;
   sandbox::Registry& registry;
   std::string account;
   std::function<void()> on_stopped;
@@ -37,6 +39,13 @@ struct Request {
 Task<Frame> serve_tool(Request request) {
   co_return Frame{co_await tools::call_tool(request.registry, request.account, request["name"],
                                             std::move(request["arguments"]), request.exchange)};
+}
+
+Task<Frame> serve_mcp(Request request) {
+  mcp::Job job{request["method"], std::move(request["params"]), request["accepts_task"]};
+  accounts::Identity caller{request.account, accounts::via_socket};
+  co_return Frame{co_await tools::do_job(request.directory, std::move(caller), std::move(job),
+                                         request.exchange)};
 }
 
 Task<Frame> serve_list(Request request) {
@@ -131,16 +140,24 @@ Task<Frame> relay(std::string operation, Request request) {
 
 }  // namespace
 
-rpc::Handler make_service(sandbox::Registry& registry, std::string account,
+rpc::Handler make_service(accounts::Directory& directory, std::string account,
                           std::function<void()> on_stopped) {
-  return [&registry, account, on_stopped](std::string operation, Frame frame,
-                                          std::shared_ptr<rpc::Exchange> exchange) {
+  return [&directory, account, on_stopped](std::string operation, Frame frame,
+                                           std::shared_ptr<rpc::Exchange> exchange) {
     static const std::map<std::string, Task<Frame> (*)(Request)> operations{
-        {"tool", serve_tool},  {"list", serve_list},           {"show", serve_show},
-        {"run", serve_run},    {"hibernate", serve_hibernate}, {"restore", serve_restore},
-        {"stop", serve_stop},  {"trial", serve_trial},         {"fetch", serve_fetch},
-        {"write", serve_write}};
-    Request request{registry, account, on_stopped, std::move(frame), std::move(exchange)};
+        {"tool", serve_tool},
+        {"list", serve_list},
+        {"show", serve_show},
+        {"run", serve_run},
+        {"hibernate", serve_hibernate},
+        {"restore", serve_restore},
+        {"stop", serve_stop},
+        {"trial", serve_trial},
+        {"fetch", serve_fetch},
+        {"write", serve_write},
+        {"mcp", serve_mcp}};
+    Request request{directory,  directory.registry(), account,
+                    on_stopped, std::move(frame),     std::move(exchange)};
     if (operation == "terminal" || operation == "execute")
       return relay(operation, std::move(request));
     const auto found = operations.find(operation);

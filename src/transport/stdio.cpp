@@ -7,29 +7,12 @@
 
 #include <boost/asio/post.hpp>
 
+#include "sandkeep/tools/jobs.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 #include "sandkeep/transport/daemon_link.hpp"
 
 namespace sandkeep::transport {
 namespace {
-
-mcp::ToolResult failure_result(const Error& error, const Json& step) {
-  tools::Reply reply{.text = error.what(), .status = guest::Status::error, .is_error = true};
-  if (error.code() != ErrorCode::disconnected) return tools::to_result(std::move(reply), "");
-  if (step.is_null()) {
-    reply.text =
-        "The sandkeep daemon stopped during this call, which may or may not have taken "
-        "effect. Sandboxes are unharmed, and the next call starts the daemon again.";
-    return tools::to_result(std::move(reply), "");
-  }
-  reply = {
-      .text = fmt::format("The sandkeep daemon stopped, but step {0} goes on without it. Do not "
-                          "send it again: call status with step={0} and wait=45.",
-                          dump_json(step.at("step"))),
-      .status = guest::Status::running,
-      .facts = {{"step", step.at("step")}}};
-  return tools::to_result(std::move(reply), step.at("sandbox_id"));
-}
 
 class StdioServer final : public mcp::Driver {
  public:
@@ -44,16 +27,16 @@ class StdioServer final : public mcp::Driver {
     co_await changed_.wait([&] { return calls_.empty(); }, deadline_in(Duration(1500)));
   }
 
-  void send(const Json& message) override {
-    write_all(STDOUT_FILENO, dump_json(message) + '\n', "standard output");
+  void send(mcp::Outgoing message) override {
+    write_all(STDOUT_FILENO, std::move(message.text) + '\n', "standard output");
   }
 
-  void start_call(mcp::Ticket ticket, std::string tool, Json arguments) override {
+  void start_job(mcp::Ticket ticket, mcp::Job job) override {
     calls_[ticket] = {};
-    start(forward(ticket, {{{"name", std::move(tool)}, {"arguments", std::move(arguments)}}}));
+    start(forward(ticket, std::move(job)));
   }
 
-  void cancel_call(mcp::Ticket ticket) override { calls_.at(ticket).cancel(); }
+  void cancel_job(mcp::Ticket ticket) override { calls_.at(ticket).cancel(); }
 
  private:
   void read_input() {
@@ -61,7 +44,7 @@ class StdioServer final : public mcp::Driver {
       backlog_.acquire();
       asio::post(event_loop(), [this, line = std::move(line)] {
         backlog_.release();
-        session_.receive(line);
+        session_.receive_line(line);
       });
     });
     std::array<char, 64 * kib> bytes;
@@ -76,24 +59,19 @@ class StdioServer final : public mcp::Driver {
     });
   }
 
-  Task<> forward(mcp::Ticket ticket, Frame request) {
-    Json step;
+  Task<> forward(mcp::Ticket ticket, mcp::Job job) {
+    tools::JobRelay relay(session_, ticket, job);
     rpc::Observer& observer = calls_.at(ticket);
-    observer.on_report = [&](const Json& report) {
-      if (report.contains("step")) step = report;
-      if (report.contains("message")) session_.report_progress(ticket, report["message"]);
-    };
-    mcp::ToolResult result;
+    observer.on_report = [&](const Json& report) { relay.report(report); };
+    Frame request{{{"method", job.method}, {"accepts_task", job.accepts_task}}};
+    request.body["params"] = std::move(job.params);
     try {
-      result = (co_await daemon_.call("tool", std::move(request), &observer)).body;
-    } catch (const Error& error) {
-      result = failure_result(error, step);
-    } catch (const std::exception& error) {
-      result = failure_result(Error(ErrorCode::failed, error.what()), step);
+      relay.complete((co_await daemon_.call("mcp", std::move(request), &observer)).body);
+    } catch (const std::exception& failure) {
+      relay.fail(failure);
     }
     calls_.erase(ticket);
     changed_.notify_all();
-    session_.complete(ticket, std::move(result));
   }
 
   mcp::Catalog catalog_;

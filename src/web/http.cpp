@@ -64,7 +64,11 @@ std::string Request::parameter(const std::string& name) const {
 }
 
 Task<bool> EventStream::send(std::string_view event, const Json& data) {
-  return write(fmt::format("event: {}\ndata: {}\n\n", event, dump_json(data)));
+  return send_text(event, dump_json(data));
+}
+
+Task<bool> EventStream::send_text(std::string_view event, std::string_view line) {
+  return write(fmt::format("event: {}\ndata: {}\n\n", event, line));
 }
 
 Task<bool> EventStream::keep_alive() {

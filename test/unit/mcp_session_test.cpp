@@ -15,13 +15,11 @@ ToolSpec echo_spec() {
 }
 
 struct Recorder final : Driver {
-  void send(const Json& message) override { sent.push_back(message); }
-  void start_call(Ticket ticket, std::string /*tool*/, Json /*arguments*/) override {
-    started.push_back(ticket);
-  }
-  void cancel_call(Ticket ticket) override { cancelled.push_back(ticket); }
+  void send(Outgoing message) override { sent.push_back(parse_json(message.text)); }
+  void start_job(Ticket ticket, Job /*job*/) override { started.push_back(ticket); }
+  void cancel_job(Ticket ticket) override { cancelled.push_back(ticket); }
 
-  void receive(std::string text) { session.receive({std::move(text)}); }
+  void receive(std::string text) { session.receive_line({std::move(text)}); }
   void shake_hands(std::string_view revision) {
     receive(dump_json({{"jsonrpc", "2.0"},
                        {"id", 0},
@@ -73,7 +71,7 @@ TEST_CASE("a batch is answered once, when its slowest call ends") {
 
 TEST_CASE("an oversized message is refused under its id, wherever that stands") {
   Recorder client;
-  LineSplitter lines([&](const Line& line) { client.session.receive(line); }, 64);
+  LineSplitter lines([&](const Line& line) { client.session.receive_line(line); }, 64);
   lines.feed(R"({"params":{"id":1,"text":")" + std::string(100, 'x'));
   lines.feed("\"},\"id\":9}\n{\"jsonrpc\":\"2.0\",\"id\":10,\"method\":\"ping\"}\n");
   REQUIRE(client.sent.size() == 2);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 
 namespace sandkeep::mcp {
@@ -18,5 +20,11 @@ inline constexpr std::array<Revision, 4> handshake_revisions{"2024-11-05", "2025
                                                              "2025-06-18", "2025-11-25"};
 /// Names itself in every request, and has no session.
 inline constexpr Revision stateless_revision = "2026-07-28";
+
+/// The handshake revision of this name, which outlives `name`.
+inline std::optional<Revision> find_handshake_revision(std::string_view name) {
+  const auto* const known = std::ranges::find(handshake_revisions, name);
+  return known == handshake_revisions.end() ? std::nullopt : std::optional(*known);
+}
 
 }  // namespace sandkeep::mcp

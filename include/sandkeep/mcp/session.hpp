@@ -5,24 +5,23 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/mcp/catalog.hpp"
+#include "sandkeep/mcp/envelope.hpp"
 #include "sandkeep/mcp/lines.hpp"
-#include "sandkeep/mcp/messages.hpp"
-#include "sandkeep/mcp/prompt.hpp"
 
 namespace sandkeep::mcp {
 
-struct Catalog {
-  std::string name;
-  std::string version;
-  std::string instructions;
-  std::vector<ToolSpec> tools;
-  /// Asked at each request, since they follow the configuration.
-  std::function<std::vector<Prompt>()> prompts = [] { return std::vector<Prompt>(); };
+/// A request that the catalog cannot answer: about a tool, a resource or a task.
+struct Job {
+  std::string method;
+  Json params;
+  /// The client would take a task in place of the result.
+  bool accepts_task = false;
 };
 
-/// Names a tool call between the session and its driver.
+/// Names a job between the session and its driver.
 using Ticket = std::uint64_t;
 
 /// What a transport does for a session.
@@ -30,27 +29,43 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  virtual void send(const Json& message) = 0;
-  /// Leads, later, to `Session::complete`.
-  virtual void start_call(Ticket ticket, std::string tool, Json arguments) = 0;
-  virtual void cancel_call(Ticket ticket) = 0;
+  virtual void send(Outgoing message) = 0;
+  /// Leads, later, to `Session::complete` or `Session::refuse`.
+  virtual void start_job(Ticket ticket, Job job) = 0;
+  virtual void cancel_job(Ticket ticket) = 0;
+  /// The client has cancelled a request that did not come through this session.
+  virtual void cancel_elsewhere(const Json& /*id*/) {}
 };
 
-/// The server side of one client's JSON-RPC and MCP, in every revision. It does no I/O.
+/// The server side of JSON-RPC and MCP, in every revision, for all of a stdio client's messages or
+/// those of one HTTP request. It does no I/O.
 class Session {
  public:
-  Session(const Catalog& catalog, Driver& driver) : catalog_(catalog), driver_(driver) {}
+  /// `assumed` holds until a handshake says otherwise.
+  Session(const Catalog& catalog, Driver& driver, Revision assumed = handshake_revisions.back(),
+          std::optional<Mirror> mirror = {});
 
-  void receive(const Line& line);
+  void receive_line(const Line& line);
+  /// A message or a batch.
+  void receive(Json message);
 
-  // Both do nothing for a call that the client has cancelled.
+  // These do nothing for a job that the client has cancelled.
   void report_progress(Ticket ticket, const std::string& message);
-  void complete(Ticket ticket, ToolResult result);
+  void complete(Ticket ticket, Json result);
+  void refuse(Ticket ticket, const Error& error);
+
+  [[nodiscard]] bool busy() const { return !jobs_.empty(); }
+  /// The job of the request with this id.
+  [[nodiscard]] std::optional<Ticket> find_job(const Json& id) const;
+  void cancel(Ticket ticket);
+
+  /// The revision of the last handshake, if there was one.
+  [[nodiscard]] std::optional<Revision> negotiated() const { return negotiated_; }
 
  private:
   /// Replies that go out together, once none is awaited.
   struct Batch {
-    Json replies = Json::array();
+    std::vector<std::string> replies;
     std::size_t awaited = 0;
   };
 
@@ -58,28 +73,30 @@ class Session {
     Json id;
     Revision revision;
     std::shared_ptr<Batch> batch;
+    std::string method;
+    Json resource;
     Json progress_token;
     std::uint64_t progress = 0;
   };
 
   void receive_batch(Json messages);
   void receive_message(Json message, const std::shared_ptr<Batch>& batch);
-  std::optional<Refusal> dispatch(Request& request, const std::string& method, Json params);
-  Json initialize(const std::string& requested);
-  [[nodiscard]] Json list_tools(Revision revision) const;
-  std::optional<Refusal> call_tool(const Request& request, Json params);
-  void cancel(const Json& params);
+  void receive_cancellation(const Json& params);
   void refuse_unread(const Line& line, const Refusal& refusal);
+  std::optional<Refusal> dispatch(Request& request, Json params);
+  std::optional<Refusal> answer_from_catalog(const Request& request, Json& params);
+  std::optional<Refusal> delegate(Request& request, Json params);
 
-  [[nodiscard]] Json server_info() const;
   void succeed(const Request& request, Json result);
-  /// Ends a request, with no message if `reply` is null.
-  void settle(const Request& request, Json reply);
+  /// Ends a request, with or without a reply.
+  void settle(const Request& request, std::optional<Outgoing> reply);
 
   const Catalog& catalog_;
   Driver& driver_;
-  Revision negotiated_ = handshake_revisions.back();
-  std::map<Ticket, Request> calls_;
+  Revision assumed_;
+  std::optional<Mirror> mirror_;
+  std::optional<Revision> negotiated_;
+  std::map<Ticket, Request> jobs_;
   Ticket last_ticket_ = 0;
 };
 

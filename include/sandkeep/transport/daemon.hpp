@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "sandkeep/config/config_file.hpp"
+#include "sandkeep/web/listener.hpp"
 
 namespace sandkeep::transport {
 
@@ -10,5 +11,12 @@ namespace sandkeep::transport {
 /// once if another daemon already serves them. On SIGTERM it exits, and leaves the sandboxes
 /// running for the next daemon to adopt.
 void run_daemon(config::ConfigFile& config, const std::function<void()>& on_ready);
+
+/// Takes the local account's first token, which is empty if it has had one before.
+using Announcer = std::function<void(const std::string& token)>;
+
+/// The same with HTTP too. It takes the place of a daemon that has none, and throws if there is
+/// one that has.
+void run_server(config::ConfigFile& config, web::Listener listener, const Announcer& on_ready);
 
 }  // namespace sandkeep::transport

@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "sandkeep/sandbox/registry.hpp"
+#include "sandkeep/accounts/directory.hpp"
 
 namespace sandkeep::transport {
 
 /// What clients of the daemon's socket may ask, on behalf of one account: the tools, and the
 /// operations of the command line. `on_stopped` is called when every sandbox has been put to sleep.
-rpc::Handler make_service(sandbox::Registry& registry, std::string account,
+rpc::Handler make_service(accounts::Directory& directory, std::string account,
                           std::function<void()> on_stopped);
 
 }  // namespace sandkeep::transport

@@ -112,6 +112,8 @@ class EventStream {
   virtual ~EventStream() = default;
 
   Task<bool> send(std::string_view event, const Json& data);
+  /// `line` has no line break.
+  Task<bool> send_text(std::string_view event, std::string_view line);
   /// Proxies close a stream that says nothing for about a minute.
   Task<bool> keep_alive();
 

@@ -1,0 +1,14 @@
+#pragma once
+
+// MCP's resources: the files in `/outputs` of an account's sandboxes, ended ones too, as
+// `sandkeep://outputs/SANDBOX/PATH`. No sandbox is woken for them.
+
+#include "sandkeep/tools/jobs.hpp"
+
+namespace sandkeep::tools {
+
+/// `resources/list`, `resources/read`, `resources/templates/list` and `completion/complete`.
+Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Identity& caller,
+                           const mcp::Job& job);
+
+}  // namespace sandkeep::tools

@@ -1,0 +1,163 @@
+#include "sandkeep/tools/resources.hpp"
+
+#include <algorithm>
+
+#include "sandkeep/base/media_type.hpp"
+#include "sandkeep/base/percent.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/tools/output_files.hpp"
+
+namespace sandkeep::tools {
+namespace {
+
+using sandbox::SandboxRecord;
+
+constexpr std::string_view outputs_prefix = "sandkeep://outputs/";
+constexpr std::string_view outputs_template = "sandkeep://outputs/{sandbox_id}/{+path}";
+/// Encoded, that stays under the 10 MiB at which the official SDK hangs up.
+constexpr std::uint64_t max_resource_bytes = 4 * mib;
+constexpr std::size_t resources_per_page = 500;
+constexpr std::size_t max_completions = 100;
+
+/// Newest first, an order that use does not change between two pages.
+std::vector<SandboxRecord> every_sandbox(sandbox::Host& host, const std::string& account) {
+  using enum sandbox::Phase;
+  std::vector<SandboxRecord> records;
+  for (const sandbox::Phase phase : {live, ended, expired, purged}) {
+    std::ranges::move(host.records.list(account, phase, -1), std::back_inserter(records));
+  }
+  std::ranges::sort(records, std::greater(),
+                    [](const SandboxRecord& each) { return std::tie(each.created_at, each.id); });
+  return records;
+}
+
+Json describe_resource(const SandboxRecord& record, const OutputFile& file) {
+  const std::string& name = record.details.name;
+  return {
+      {"uri", fmt::format("{}{}/{}", outputs_prefix, record.id, percent_encode(file.path, "/"))},
+      {"name", file.path},
+      {"description",
+       fmt::format("Output of sandbox {}{}", record.id, name.empty() ? "" : " (" + name + ")")},
+      {"mimeType", media_type_of(file.path)},
+      {"size", file.size}};
+}
+
+/// A cursor is `SANDBOX/INDEX`: the file that the page starts with. Blocks.
+Json page_of_resources(const fs::path& state_dir, std::span<const SandboxRecord> records,
+                       std::string_view cursor) {
+  auto record = records.begin();
+  std::size_t index = 0;
+  if (!cursor.empty()) {
+    const std::size_t slash = cursor.find('/');
+    record = std::ranges::find(records, cursor.substr(0, slash), &SandboxRecord::id);
+    if (record == records.end()) fail(ErrorCode::invalid, "unknown cursor");
+    index = leading_number(cursor.substr(slash + 1));
+  }
+  Json page = {{"resources", Json::array()}};
+  for (; record != records.end(); ++record, index = 0) {
+    const auto files = find_output_files(sandbox::Folders(state_dir, record->id).outputs);
+    for (; index < files.size(); ++index) {
+      if (page["resources"].size() == resources_per_page) {
+        page["nextCursor"] = fmt::format("{}/{}", record->id, index);
+        return page;
+      }
+      page["resources"].push_back(describe_resource(*record, files[index]));
+    }
+  }
+  return page;
+}
+
+Task<Json> list_resources(sandbox::Host& host, std::string account, Json params) {
+  const std::string cursor = params["cursor"].is_null() ? "" : text_parameter(params, "cursor");
+  const std::vector<SandboxRecord> records = every_sandbox(host, account);
+  const fs::path state_dir = host.config.current()->state_dir;
+  co_return co_await off_loop([&] { return page_of_resources(state_dir, records, cursor); });
+}
+
+Json describe_contents(const std::string& uri, std::string_view path, std::string bytes) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); };
+  const bool is_text =
+      valid_utf8_length(bytes) == bytes.size() && std::ranges::none_of(bytes, is_control);
+  const std::string_view type = media_type_of(path);
+  Json contents = {{"uri", uri},
+                   {"mimeType", is_text && type == unknown_media_type ? "text/plain" : type}};
+  contents[is_text ? "text" : "blob"] = is_text ? std::move(bytes) : encode_base64(bytes);
+  return {{"contents", Json::array({std::move(contents)})}};
+}
+
+/// Empty if `uri` is not an output's.
+std::string sandbox_in_uri(std::string_view uri) {
+  if (!uri.starts_with(outputs_prefix)) return {};
+  uri.remove_prefix(outputs_prefix.size());
+  return uri.contains('/') ? std::string(uri.substr(0, uri.find('/'))) : "";
+}
+
+Task<Json> read_resource(sandbox::Registry& registry, std::string account, std::string uri) try {
+  const std::string id = sandbox_in_uri(uri);
+  const fs::path outputs = registry.find(account, id)->folders().outputs;
+  const std::string path = percent_decode(uri.substr(outputs_prefix.size() + id.size() + 1));
+  // One at a time, so that a flood of requests cannot fill the memory.
+  static Turnstile readers;
+  const Turnstile::Turn turn = co_await readers.enter();
+  co_return co_await off_loop([&] {
+    return describe_contents(uri, path, read_output_file(outputs, path, max_resource_bytes));
+  });
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::not_found) throw;
+  fail(ErrorCode::not_found, "Resource not found");
+}
+
+Json list_templates() {
+  const Json outputs = {
+      {"uriTemplate", outputs_template},
+      {"name", "outputs"},
+      {"description", fmt::format("A file of up to {} in a sandbox's /outputs, even after its end.",
+                                  format_size(max_resource_bytes))}};
+  return {{"resourceTemplates", Json::array({outputs})}};
+}
+
+/// Only the template's `sandbox_id` has values to offer.
+Json complete_argument(sandbox::Host& host, const std::string& account, Json params) {
+  const std::string typed = text_parameter(params["argument"], "value");
+  const Json& reference = params["ref"];
+  std::vector<std::string> values;
+  if (reference.contains("uri") && text_parameter(reference, "uri") == outputs_template &&
+      params["argument"]["name"] == "sandbox_id") {
+    for (const SandboxRecord& record : every_sandbox(host, account)) {
+      if (record.id.starts_with(typed)) values.push_back(record.id);
+    }
+  }
+  const std::size_t total = values.size();
+  values.resize(std::min(total, max_completions));
+  return {
+      {"completion", {{"values", values}, {"total", total}, {"hasMore", total > values.size()}}}};
+}
+
+Task<Json> ready(Json result) {
+  co_return result;
+}
+
+}  // namespace
+
+Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Identity& caller,
+                           const mcp::Job& job) {
+  sandbox::Registry& registry = directory.registry();
+  sandbox::Host& host = registry.host();
+  accounts::Action action{.name = job.method, .tool = "read_file"};
+  if (job.method == "resources/read") {
+    const std::string& uri = text_parameter(job.params, "uri");
+    action.sandbox = sandbox_in_uri(uri);
+    return directory.perform(caller, action, read_resource(registry, caller.account, uri));
+  }
+  if (job.method == "resources/templates/list") return ready(list_templates());
+  // Apps ask for these unprompted, so an account that may not read files gets none, not an error.
+  const bool may_read = host.config.current()->accounts.may_use_tool(caller.account, action.tool);
+  const std::string owner = may_read ? caller.account : "";
+  action.tool.clear();
+  if (job.method == "resources/list") {
+    return directory.perform(caller, action, list_resources(host, owner, job.params));
+  }
+  return directory.perform(caller, action, ready(complete_argument(host, owner, job.params)));
+}
+
+}  // namespace sandkeep::tools

@@ -1,0 +1,20 @@
+#include "sandkeep/transport/http_service.hpp"
+
+#include "sandkeep/web/probes.hpp"
+
+namespace sandkeep::transport {
+
+HttpService::HttpService(accounts::Directory& directory, web::Listener listener)
+    : site_{.config = directory.registry().host().config},
+      mcp_(site_.router, directory),
+      server_(site_, std::move(listener)) {
+  web::add_probes(site_, directory);
+}
+
+Task<> HttpService::stop() {
+  co_await server_.stop(deadline_in(std::chrono::seconds(2)));
+  mcp_.cut_short();
+  co_await server_.stop(deadline_in(std::chrono::seconds(1)));
+}
+
+}  // namespace sandkeep::transport
