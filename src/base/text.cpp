@@ -114,6 +114,14 @@ std::uint64_t field_of(std::string_view table, std::string_view key) {
   return 0;
 }
 
+bool is_variable_name(std::string_view text) {
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) == 0 &&
+         std::ranges::all_of(text, allowed);
+}
+
 std::string shell_quote(std::string_view word) {
   const auto is_plain = [](unsigned char character) {
     return std::isalnum(character) != 0 || std::string_view("/._-@:+,").contains(char(character));

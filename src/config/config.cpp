@@ -37,6 +37,19 @@ void read_git(TableReader& table, Git& git) {
   });
 }
 
+egress::Upstream read_upstream(TableReader& top) {
+  std::string url;
+  std::vector<std::string> exceptions;
+  top.read("upstream_proxy", url);
+  top.read("no_proxy", exceptions);
+  egress::Upstream upstream;
+  top.verify("no_proxy", [&] { egress::Upstream::parse("", exceptions); });
+  top.verify("upstream_proxy", [&] { upstream = egress::Upstream::parse(url, exceptions); });
+  if (top.has("upstream_proxy")) return upstream;
+  if (top.has("no_proxy")) top.refuse("no_proxy", "needs upstream_proxy");
+  return egress::Upstream::from_environment();
+}
+
 container::Resources read_profile(TableReader& table, container::Resources profile) {
   table.read_size("memory_limit", profile.memory_limit);
   table.read_size("memory_reservation", profile.memory_reservation);
@@ -76,7 +89,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
   Config config{.state_dir = default_state_dir(),
                 .images_dir = default_images_dir(),
                 .total_memory = memory / 5 * 4,
-                .profiles = {{default_profile, standard}}};
+                .profiles = {{default_name, standard}}};
 
   TableReader::read_document(text, origin, [&](TableReader& top) {
     top.read("state_dir", config.state_dir);
@@ -97,6 +110,8 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read_named("profiles", [&](const std::string& name, TableReader& profile) {
       config.profiles[name] = read_profile(profile, standard);
     });
+    read_environments(top, config);
+    config.upstream = read_upstream(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);
   });

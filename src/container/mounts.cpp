@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
 #include "sandkeep/container/identity.hpp"
 
 namespace sandkeep::container {
@@ -77,11 +78,12 @@ void enter_stage(const std::vector<Exhibit>& exhibits) {
   }
 }
 
-void mount_overlay(const fs::path& image, const fs::path& layer, const fs::path& target) {
+void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
+                   const fs::path& target) {
   // With these features off, the upper folder means the same after a plain copy.
-  const std::string options =
-      fmt::format("lowerdir={0},upperdir={1}/upper,workdir={1}/work,index=off,metacopy=off,{2}",
-                  image.native(), layer.native(), is_rootless() ? "userxattr" : "redirect_dir=on");
+  const std::string options = fmt::format(
+      "lowerdir={0},upperdir={1}/upper,workdir={1}/work,index=off,metacopy=off,{2}",
+      join(lower, ":"), layer.native(), is_rootless() ? "userxattr" : "redirect_dir=on");
   fs::create_directory(target);
   check(::mount("overlay", target.c_str(), "overlay", MS_NODEV, options.c_str()),
         "mount the sandbox's overlay", "(`sandkeep doctor` says why)");

@@ -115,8 +115,13 @@ Container Runtime::launch(const Plan& plan, std::vector<Exhibit> exhibits,
   exhibits.insert(exhibits.end(), {{"bundle", folder, Access::writable},
                                    {"image", plan.image, Access::image},
                                    {"layer", plan.layer, Access::writable}});
+  std::vector<std::string> lower{staged("image")};
+  if (!plan.base_layer.empty()) {
+    exhibits.push_back({"base", plan.base_layer});
+    lower.insert(lower.begin(), staged("base"));
+  }
   enter_stage(exhibits);
-  mount_overlay(staged("image"), staged("layer"), settings.root);
+  mount_overlay(lower, staged("layer"), settings.root);
   write_file(bundle() / "config.json", dump_json(oci_spec(settings)));
   write_file(settings.criu_config, criu_options);
 

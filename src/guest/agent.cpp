@@ -10,6 +10,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/file_reader.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/secrets.hpp"
 #include "sandkeep/guest/step_queue.hpp"
 #include "sandkeep/guest/terminal.hpp"
 #include "sandkeep/guest/transfer.hpp"
@@ -224,7 +225,11 @@ void run_agent() {
 
   std::optional<Agent> agent;
   const rpc::Handler handler = [&](std::string_view operation, Frame request, auto /*exchange*/) {
-    if (operation == "hello" && !agent) agent.emplace(request.body.get<Greeting>());
+    if (operation == "hello" && !agent) {
+      const Greeting greeting = request.body;
+      own_secrets() = Secrets(greeting.secrets);
+      agent.emplace(greeting);
+    }
     return agent.value().handle(operation, std::move(request));
   };
   run_until_done(rpc::accept_each(listen_on(agent_address), [&](Fd socket) {

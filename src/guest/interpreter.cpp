@@ -8,6 +8,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -21,9 +22,10 @@ std::string describe_death(std::optional<int> exit_code) {
   return fmt::format("Python died of a signal ({}).", ::strsignal(*exit_code - 128));
 }
 
-Task<std::optional<Inventory>> ask_for_inventory(std::shared_ptr<KernelProcess> process) {
+Task<std::optional<Json>> try_asking(std::shared_ptr<KernelProcess> process,
+                                     std::string operation) {
   try {
-    co_return (co_await process->ask({{"op", "variables"}})).get<Inventory>();
+    co_return co_await process->ask({{"op", operation}});
   } catch (const std::exception&) {
     co_return std::nullopt;
   }
@@ -34,6 +36,7 @@ Task<std::optional<Inventory>> ask_for_inventory(std::shared_ptr<KernelProcess> 
 Interpreter::Interpreter(Launcher& launcher, const Greeting& greeting)
     : launcher_(launcher),
       hash_seed_(greeting.hash_seed),
+      seal_key_(greeting.seal_key),
       memory_limit_(greeting.limits.memory),
       step_(greeting.snapshot.step),
       names_(greeting.names),
@@ -94,8 +97,32 @@ Task<> Interpreter::execute(Step& step) {
     names_changed_ = true;
   }
   if (step.stop_reason) co_await kill_processes(std::exchange(step.owns, nullptr));
+  notices_.add({.notes = reply.value("notes", std::vector<std::string>())});
+  if (reply.contains("restart")) {
+    const std::optional<std::string> failure = co_await failure_of(restart_kernel());
+    if (failure) step.result.status = Status::error;
+    notices_.notes.push_back(
+        failure ? "Python could not be restarted: " + *failure
+                : "Python was restarted, and the variables were carried over by a snapshot.");
+  }
   // The next standby is forked while the result travels.
   preparation_.emplace(prepare());
+}
+
+Task<Notices> Interpreter::look_for_replaced_packages() {
+  const Process kernel = kernel_;
+  if (!kernel || !kernel->alive()) co_return Notices();
+  // A thread of the user's may keep the kernel from answering. Its next step then says the same.
+  const Pending<std::optional<Json>> answer(try_asking(kernel, "packages"));
+  if (!co_await answer.wait(deadline_in(Duration(500)))) co_return Notices();
+  co_return answer.value().value_or(Json::object());
+}
+
+Json Interpreter::snapshot_request(std::string_view operation, const std::string& path) const {
+  return {{"op", operation},
+          {"path", path},
+          {"secrets", own_secrets().values()},
+          {"seal_key", seal_key_}};
 }
 
 void Interpreter::claim_processes(Step& step) {
@@ -124,8 +151,9 @@ Task<std::optional<Inventory>> Interpreter::inventory() {
   if (preparation_) co_await preparation_->wait(deadline);
   for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {
     if (!process || process->busy() || !process->alive()) continue;
-    const Pending<std::optional<Inventory>> answer(ask_for_inventory(process));
-    if (co_await answer.wait(deadline)) co_return answer.value();
+    const Pending<std::optional<Json>> answer(try_asking(process, "variables"));
+    if (!co_await answer.wait(deadline)) break;
+    if (const std::optional<Json>& reply = answer.value()) co_return reply->get<Inventory>();
     break;
   }
   co_return std::nullopt;
@@ -146,7 +174,7 @@ Task<std::optional<SnapshotReport>> Interpreter::save(std::string path, Saver pr
   const Process saver = by_standby ? standby_ : kernel_;
   const StepNumber step = step_;
   if (by_standby) saver_ = saver;
-  const Json reply = co_await saver->ask({{"op", "save"}, {"path", path}});
+  const Json reply = co_await saver->ask(snapshot_request("save", path));
   SnapshotReport report = reply;
   report.step = step;
   report.inventory = reply;

@@ -53,7 +53,7 @@ Task<> Interpreter::renew_standby() {
   } catch (const Error& error) {
     if (!kernel->alive() && !standby_) {
       fail(ErrorCode::failed, "Python does not start in this sandbox:\n{}",
-           utf8_suffix(try_read_file(KernelProcess::startup_log()).value_or(""), 2000));
+           KernelProcess::startup_messages());
     }
     // The old standby stays: older variables are better than none.
     fmt::print(stderr, "no new standby: {}\n", error.what());
@@ -92,11 +92,22 @@ Task<> Interpreter::retire_standby() {
   const SnapshotPlace rescue{fmt::format("{}/{}{}", layout::drafts, rescue_prefix, random_token(8)),
                              standby_step_};
   if (fallback_.step < rescue.step || fallback_.path.empty() || standby_is_ahead_) {
-    co_await standby->ask({{"op", "save"}, {"path", rescue.path}});
+    co_await standby->ask(snapshot_request("save", rescue.path));
     fall_back_on(rescue);
   }
   if (standby_ == standby) standby_ = nullptr;
   co_await standby->end();
+}
+
+/// Moves the variables to a new process, which imports every module afresh.
+Task<> Interpreter::restart_kernel() {
+  co_await preparation_.emplace(prepare()).wait();
+  if (!standby_ || standby_step_ != step_) fail(ErrorCode::failed, "it cannot be copied");
+  co_await retire_standby();
+  co_await std::exchange(kernel_, nullptr)->end();
+  const Pending<bool> fresh = preparation_.emplace(prepare());
+  co_await fresh.wait();
+  fresh.value();
 }
 
 Task<> Interpreter::start_kernel() {
@@ -115,8 +126,9 @@ Task<> Interpreter::start_kernel() {
     try {
       if (!snapshot.path.empty()) {
         mapped_ = snapshot.path;
-        loaded = co_await kernel->ask(
-            {{"op", "load"}, {"path", snapshot.path}, {"journal", journal.native()}});
+        Json request = snapshot_request("load", snapshot.path);
+        request["journal"] = journal.native();
+        loaded = co_await kernel->ask(std::move(request));
       }
     } catch (const Error& error) {
       const bool died = error.code() == ErrorCode::disconnected;
@@ -124,7 +136,7 @@ Task<> Interpreter::start_kernel() {
       // Going on empty would let the next snapshot replace one that may yet be loaded.
       if (died) {
         fail(ErrorCode::failed, "Python dies before it has loaded the saved variables:\n{}",
-             utf8_suffix(try_read_file(KernelProcess::startup_log()).value_or(""), 2000));
+             KernelProcess::startup_messages());
       }
       notices_.notes.push_back(fmt::format("The snapshot is unreadable: {}", error.what()));
     }

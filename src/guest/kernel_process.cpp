@@ -2,30 +2,55 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/text.hpp"
-#include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/process_context.hpp"
 #include "sandkeep/guest/process_table.hpp"
+#include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
+namespace {
+
+std::filesystem::path startup_log() {
+  return fs::path(layout::scratch) / "kernel.log";
+}
+
+/// Masks the parts of a reply that quote the user's exceptions, paths and threads.
+void mask_explanations(Json& reply) {
+  const auto mask = [](Json& text) { text = masked(text); };
+  if (reply.contains("error")) mask(reply["error"]);
+  if (reply.contains("holds")) std::ranges::for_each(reply["holds"], mask);
+  for (const char* list : {"lost", "unsaved"}) {
+    if (!reply.contains(list)) continue;
+    for (Json& variable : reply[list]) mask(variable.at("reason"));
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<KernelProcess> KernelProcess::launch(Launcher& launcher, std::uint32_t hash_seed) {
   auto [ours, theirs] = make_socket_pair();
   fs::create_directories(layout::workspace);
   const Fd log = open_path(startup_log(), O_WRONLY | O_CREAT | O_TRUNC);
-  const pid_t pid =
-      spawn(launcher.limited({.arguments = {"env", fmt::format("PYTHONHASHSEED={}", hash_seed),
-                                            "python3", "-P", layout::kernel},
-                              .directory = layout::workspace,
-                              .descriptors = {{1, log.get()}, {2, log.get()}, {3, theirs.get()}}}));
+  ProcessContext context = prepared_context();
+  context.variables["PYTHONHASHSEED"] = std::to_string(hash_seed);
+  const std::string python =
+      context.variables.try_emplace("SANDKEEP_PYTHON", find_program("python3").value_or("python3"))
+          .first->second;
+  const pid_t pid = spawn(launcher.limited(
+      {.arguments = {python, "-P", layout::kernel},
+       .environment = context.environment(),
+       .directory = fs::is_directory(context.directory) ? context.directory : layout::workspace,
+       .descriptors = {{1, log.get()}, {2, log.get()}, {3, theirs.get()}}}));
   return std::make_shared<KernelProcess>(launcher, pid, std::move(ours));
 }
 
-fs::path KernelProcess::startup_log() {
-  return fs::path(layout::scratch) / "kernel.log";
+std::string KernelProcess::startup_messages() {
+  return std::string(utf8_suffix(masked(try_read_file(startup_log()).value_or("")), 2000));
 }
 
 KernelProcess::KernelProcess(Launcher& launcher, pid_t pid, Fd socket)
@@ -50,6 +75,7 @@ Task<Json> KernelProcess::ask(Json request, Fd attachment) {
   stream_->send({std::move(request)}, attachment);
   attachment.close();
   Frame reply = co_await stream_->receive();
+  mask_explanations(reply.body);
   if (const auto error = reply.body.find("error"); error != reply.body.end()) {
     throw Error(ErrorCode::failed, *error);
   }

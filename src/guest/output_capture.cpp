@@ -8,6 +8,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -54,6 +55,11 @@ OutputLog::OutputLog(fs::path path, std::uint64_t max_stored)
     : path_(std::move(path)), max_stored_(max_stored) {}
 
 void OutputLog::append(std::string_view bytes) {
+  keep(own_secrets().mask().replace_decided(undecided_.append(bytes)));
+}
+
+void OutputLog::keep(std::string_view bytes) {
+  if (bytes.empty()) return;
   bytes_ += bytes.size();
   newlines_ += std::ranges::count(bytes, '\n');
   tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), 2 * end_bytes));
@@ -104,6 +110,7 @@ void OutputLog::describe(StepResult& result) const {
 }
 
 void OutputLog::seal() {
+  keep(masked(std::exchange(undecided_, {})));
   sealed_ = true;
 }
 
@@ -139,6 +146,7 @@ Task<> OutputCapture::pump(std::shared_ptr<Source> source) {
     // Letting lines gather spares the writer a context switch for each.
     if (source->drain() < trickle && !source->at_end) co_await sleep_for(Duration(1));
   }
+  source->log.seal();
   source->reader.close();
 }
 

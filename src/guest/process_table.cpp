@@ -10,6 +10,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -70,7 +71,7 @@ std::string command_line(pid_t process) {
   std::string line = process_file(process, "cmdline");
   std::ranges::replace(line, '\0', ' ');
   // A step's subshells carry the whole driver script as their command line.
-  return line.starts_with("/bin/bash -c __keep") ? "bash" : abbreviate(line, 60);
+  return line.starts_with("/bin/bash -c __keep") ? "bash" : abbreviate(masked(line), 60);
 }
 
 bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ancestor) {

@@ -3,13 +3,10 @@
 #include <csignal>
 
 #include "sandkeep/base/error.hpp"
-#include "sandkeep/base/text.hpp"
-#include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
 namespace {
-
-constexpr std::string_view state_end{"\0end", 4};
 
 fs::path script_file() {
   return fs::path(layout::scratch) / "step.sh";
@@ -30,27 +27,29 @@ std::string step_driver() {
       state_report().native(), script_file().native());
 }
 
-bool is_set_by_bash(std::string_view variable) {
-  return variable.starts_with("SHLVL=") || variable.starts_with("_=");
-}
-
 }  // namespace
 
 Shell::Shell(const Launcher& launcher)
-    : launcher_(launcher), state_(try_read_file(layout::shell_state).value_or("")) {}
+    : launcher_(launcher),
+      context_(ProcessContext::load(layout::shell_state).value_or(prepared_context())) {}
 
 Command Shell::command(std::vector<std::string> arguments) const {
-  Command command{.arguments = std::move(arguments), .directory = layout::workspace};
+  Command command{.arguments = std::move(arguments),
+                  .environment = context_.environment(),
+                  .directory = context_.directory};
   command.arguments.insert(command.arguments.begin(), "/bin/bash");
-  const std::vector<std::string_view> state = split(state_, '\0');
-  std::error_code missing;
-  if (!state.empty()) {
-    command.environment.emplace(state.begin() + 1, state.end());
-    std::erase_if(*command.environment, is_set_by_bash);
-    if (fs::is_directory(state.front(), missing)) command.directory = state.front();
+  if (std::error_code missing; !fs::is_directory(command.directory, missing)) {
+    command.directory = layout::workspace;
+    fs::create_directories(command.directory, missing);
   }
-  if (command.directory == layout::workspace) fs::create_directories(command.directory, missing);
   return command;
+}
+
+Command Shell::command_for(const StepRequest& request) const {
+  if (request.number != setup_step) return command({"-c", step_driver(), "bash"});
+  std::vector<std::string> arguments = ProcessContext{.variables = request.variables}.environment();
+  arguments.insert(arguments.begin(), {layout::run_setup, script_file(), state_report()});
+  return command(std::move(arguments));
 }
 
 Task<> Shell::run(Step& step) {
@@ -58,11 +57,11 @@ Task<> Shell::run(Step& step) {
   write_file(script_file(), step.code);
   fs::remove(state_report());
 
-  Command bash = launcher_.shepherded(command({"-c", step_driver(), "bash"}));
-  if (const std::string left = state_.substr(0, state_.find('\0'));
-      !left.empty() && bash.directory != left) {
-    step.result.notices.notes.push_back(fmt::format(
-        "The working directory {} is gone, so this step ran in {}.", left, layout::workspace));
+  Command bash = launcher_.shepherded(command_for(step.request));
+  if (bash.directory != context_.directory) {
+    step.result.notices.notes.push_back(
+        fmt::format("The working directory {} is gone, so this step ran in {}.",
+                    masked(context_.directory), layout::workspace));
   }
   Pipe exit_report = make_pipe();
   Fd output = step.output.value().take_writer();
@@ -77,20 +76,20 @@ Task<> Shell::run(Step& step) {
   co_await readable(exit_report.reader.get());
   step.result.exit_code = reported_exit_code(exit_report.reader).value_or(128 + SIGKILL);
   step.result.status = step.result.exit_code == 0 ? Status::ok : Status::error;
-  keep_state();
+  keep_context(step.request.number);
 }
 
-void Shell::keep_state() {
-  std::string state = try_read_file(state_report()).value_or("");
-  if (!state.ends_with(state_end)) return;
-  state.resize(state.size() - state_end.size() + 1);
-  if (state == state_) return;
-  state_ = std::move(state);
+void Shell::keep_context(StepNumber step) {
+  std::optional<ProcessContext> left =
+      ProcessContext::reported(try_read_file(state_report()).value_or(""));
+  if (!left || left == context_) return;
+  context_ = std::move(*left);
+  if (step == setup_step) {
+    context_.store(layout::setup_context);
+    return;
+  }
   try {
-    const fs::path draft = fs::path(layout::shell_state) += ".new";
-    fs::create_directories(draft.parent_path());
-    write_file(draft, state_);
-    fs::rename(draft, layout::shell_state);
+    context_.store(layout::shell_state);
   } catch (const std::exception& error) {
     // A full disk must not fail the step that frees it.
     fmt::print(stderr, "{}\n", error.what());

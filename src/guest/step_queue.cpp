@@ -120,6 +120,7 @@ Task<> StepQueue::work() {
 Task<> StepQueue::perform(std::shared_ptr<Step> step) {
   const std::uint64_t kills_before = guard_.memory_kills();
   step->result.started = true;
+  const Deadline began = Deadline::clock::now();
   OutputCapture& output = step->output.emplace(step->request.number);
   start(enforce_stop(step));
 
@@ -128,8 +129,12 @@ Task<> StepQueue::perform(std::shared_ptr<Step> step) {
   const ProcessFilter survivors = std::exchange(step->owns, nullptr);
   if (step->stop_reason && survivors) co_await kill_processes(survivors);
 
-  output.log().describe(step->result);
   output.log().seal();
+  output.log().describe(step->result);
+  // No install is quicker than this, and quick commands are spared the question.
+  if (step->request.language == Language::bash && Deadline::clock::now() > began + Duration(20)) {
+    step->result.notices.add(co_await interpreter_.look_for_replaced_packages());
+  }
   step->result.notices.add(guard_.take_notices());
   explain_ending(*step, guard_.memory_kills() > kills_before);
   if (!step->result.figures.empty()) co_await off_loop([&] { add_previews(launcher_, *step); });

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
+#include "sandkeep/egress/proxy.hpp"
 #include "sandkeep/guest/layout.hpp"
 
 namespace sandkeep::sandbox {
@@ -20,6 +23,32 @@ void copy_for_all(const fs::path& source, const fs::path& target) {
   for (const fs::path& entry : fs::recursive_directory_iterator(target)) {
     fs::permissions(entry, readable, fs::perm_options::add);
   }
+}
+
+std::vector<std::string> environment_for(const container::ImageInfo& image) {
+  const std::string proxy = fmt::format("http://127.0.0.1:{}", egress::proxy_port);
+  std::vector<std::string> entries{
+      "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+      "HOME=/root",
+      "USER=root",
+      "LANG=C.UTF-8",
+      "TERM=dumb",
+      "PAGER=cat",
+      "PYTHONUNBUFFERED=1",
+      "DEBIAN_FRONTEND=noninteractive",
+      "GIT_TERMINAL_PROMPT=0",
+      "PIP_ROOT_USER_ACTION=ignore",
+      "PIP_DISABLE_PIP_VERSION_CHECK=1"};
+  const auto set = [&](const std::string& entry) {
+    const std::string name = entry.substr(0, entry.find('=') + 1);
+    std::erase_if(entries, [&](const std::string& old) { return old.starts_with(name); });
+    entries.push_back(entry);
+  };
+  std::ranges::for_each(image.environment, set);
+  for (const char* name : {"http_proxy=", "https_proxy=", "HTTP_PROXY=", "HTTPS_PROXY="}) {
+    set(name + proxy);
+  }
+  return entries;
 }
 
 }  // namespace
@@ -47,19 +76,22 @@ void Folders::refresh() const {
   copy_for_all(support_folder() / "skills", skills);
 }
 
+fs::path setup_layers(const fs::path& state_dir) {
+  return state_dir / "layers";
+}
+
 container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
                          const config::Config& config) {
   namespace layout = guest::layout;
   using container::Access;
+  const container::Images images(config.images_dir);
+  const std::string& base = record.details.setup.layer;
   return {.id = record.id,
-          .image = container::Images(config.images_dir).root_of(record.details.image),
+          .image = images.root_of(record.details.image),
+          .base_layer = base.empty() ? "" : setup_layers(config.state_dir) / base,
           .layer = folders.layer,
           .program = layout::agent,
-          .environment = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-                          "HOME=/root", "USER=root", "LANG=C.UTF-8", "TERM=dumb", "PAGER=cat",
-                          "PYTHONUNBUFFERED=1", "DEBIAN_FRONTEND=noninteractive",
-                          "GIT_TERMINAL_PROMPT=0", "PIP_ROOT_USER_ACTION=ignore",
-                          "PIP_DISABLE_PIP_VERSION_CHECK=1"},
+          .environment = environment_for(images.describe(record.details.image)),
           .scratch = layout::scratch,
           .shares = {{folders.outputs, layout::outputs, Access::writable},
                      {folders.drafts, layout::drafts, Access::writable},

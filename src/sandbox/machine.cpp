@@ -7,6 +7,7 @@
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/log.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -16,7 +17,6 @@ constexpr Duration agent_patience = std::chrono::seconds(30);
 
 /// The agent listens inside its own network namespace, so there is no file that a step could swap.
 Fd dial_agent(const container::Container& container) {
-  container.enter_network();
   for (const Deadline deadline = deadline_in(agent_patience);
        container.running() && Deadline::clock::now() < deadline;) {
     if (Fd socket = connect_to(guest::agent_address)) return socket;
@@ -25,21 +25,41 @@ Fd dial_agent(const container::Container& container) {
   fail(ErrorCode::failed, "the sandbox's agent does not answer");
 }
 
+/// Nothing if a step took the port while no daemon ran, which must not keep us from its variables.
+Fd try_listening_for_proxy_clients(const std::string& id) {
+  try {
+    return egress::listen_for_proxy_clients();
+  } catch (const Error& error) {
+    log_warning(fmt::format("{} has no network: {}", id, error.what()));
+    return {};
+  }
+}
+
+Task<Fd> make_socket_in(std::shared_ptr<const container::Container> container, int family) {
+  co_return co_await off_loop([&] {
+    container->enter_network();
+    return Fd(
+        check(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
+  });
+}
+
 }  // namespace
 
-Machine::Machine(const container::Runtime& runtime, const SandboxRecord& record,
-                 const Folders& folders)
-    : runtime_(runtime), record_(record), folders_(folders) {
+Machine::Machine(const Host& host, const SandboxRecord& record, const Folders& folders)
+    : config_(host.config), runtime_(host.runtime), record_(record), folders_(folders) {
   if (std::optional<container::Container> found = runtime_.find(record_.id)) {
     container_ = std::make_shared<const container::Container>(std::move(*found));
   }
 }
 
-Task<> Machine::boot(container::Plan plan) {
-  co_await launch([&] {
+Task<> Machine::boot(container::Plan plan, guest::NamedValues secrets) {
+  const auto start = [&, before_setup = record_.details.setup.pending()] {
+    // A setup script that was cut short starts again from nothing.
+    if (before_setup) container::remove_tree(folders_.upper);
     folders_.refresh();
     return runtime_.start(plan);
-  });
+  };
+  co_await launch(start, std::move(secrets));
 }
 
 Task<> Machine::restore(container::Plan plan) {
@@ -48,12 +68,12 @@ Task<> Machine::restore(container::Plan plan) {
   co_await off_loop([&] { container::remove_tree(folders_.checkpoint); });
 }
 
-Task<> Machine::launch(std::function<container::Container()> start) {
+Task<> Machine::launch(std::function<container::Container()> start, guest::NamedValues secrets) {
   co_await destroy();
   std::string failure;
   try {
     container_ = std::make_shared<const container::Container>(co_await off_loop(start));
-    co_await connect();
+    co_await connect(std::move(secrets));
     co_return;
   } catch (const std::exception& error) {
     failure = error.what();
@@ -66,6 +86,7 @@ Task<> Machine::checkpoint(container::Plan plan) {
   plan = with_runs(std::move(plan));
   // A standby would double the dump, and a connection to the host cannot be dumped at all.
   co_await ask("prepare_dump", {}, deadline_in(agent_patience));
+  proxy_.reset();
   co_await std::exchange(agent_, nullptr)->hang_up(deadline_in(agent_patience));
   const auto remove_images = [&] { container::remove_tree(folders_.checkpoint); };
   co_await off_loop(remove_images);
@@ -80,23 +101,44 @@ Task<> Machine::checkpoint(container::Plan plan) {
 }
 
 Task<> Machine::destroy() {
+  proxy_.reset();
   if (agent_) std::exchange(agent_, nullptr)->close();
   co_await off_loop([&] { runtime_.destroy(record_.id); });
   container_ = nullptr;
 }
 
-Task<> Machine::connect() {
+Task<> Machine::connect(guest::NamedValues secrets) {
   const std::shared_ptr<const container::Container> container = container_;
   if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
-  const auto agent =
-      rpc::Client::over(co_await off_loop([&] { return dial_agent(*container); }), agent_limits);
+  proxy_.reset();
+  Fd listener;
+  Fd socket = co_await off_loop([&] {
+    container->enter_network();
+    listener = try_listening_for_proxy_clients(record_.id);
+    return dial_agent(*container);
+  });
+  if (listener) open_proxy(std::move(listener));
+  const auto agent = rpc::Client::over(std::move(socket), agent_limits);
   if (agent_) agent_->close();
   agent_ = agent;
-  const Frame reply = co_await agent->call("hello", {greeting()}, deadline_in(agent_patience));
+  const Frame reply =
+      co_await agent->call("hello", {greeting(std::move(secrets))}, deadline_in(agent_patience));
   if (reply.body.at("version") > guest::protocol_version) {
     agent->close();
     fail(ErrorCode::failed, "a later sandkeep started this sandbox; upgrade to use it");
   }
+}
+
+void Machine::open_proxy(Fd listener) {
+  const auto note_refusal = [this](std::string why) {
+    constexpr std::size_t max_told = 4;
+    if (refusals_.notes.size() < max_told) refusals_.add({.notes = {std::move(why)}});
+  };
+  proxy_.emplace(
+      std::move(listener), record_.details.network,
+      egress::ProxyHooks{.upstream = [this] { return config_.current()->upstream; },
+                         .on_refusal = note_refusal,
+                         .make_inner_socket = std::bind_front(make_socket_in, container_)});
 }
 
 Task<bool> Machine::ends_within(Duration wait) {
@@ -129,7 +171,7 @@ container::Plan Machine::with_runs(container::Plan plan) const {
   return plan;
 }
 
-guest::Greeting Machine::greeting() const {
+guest::Greeting Machine::greeting(guest::NamedValues secrets) const {
   const Details& details = record_.details;
   const bool in_cgroup = runtime_.cgroups().has_value();
   const auto processors = static_cast<unsigned>(std::ceil(details.resources.cpu_limit));
@@ -139,7 +181,9 @@ guest::Greeting Machine::greeting() const {
                      .in_cgroup = in_cgroup},
           .hash_seed = details.hash_seed,
           .snapshot = snapshot_place(details),
-          .names = details.names};
+          .names = details.names,
+          .secrets = std::move(secrets),
+          .seal_key = details.seal_key};
 }
 
 }  // namespace sandkeep::sandbox

@@ -1,10 +1,11 @@
 #include "sandkeep/sandbox/records.hpp"
 
+#include <algorithm>
 #include <array>
-#include <span>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/migrations.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -39,6 +40,14 @@ constexpr std::array<const char*, format_version> migrations{R"(
     PRIMARY KEY (sandbox, number)
   ) STRICT;
   CREATE INDEX steps_unfinished ON steps (sandbox) WHERE finished_at IS NULL;
+
+  CREATE TABLE setups (
+    layer TEXT PRIMARY KEY,
+    cache_key TEXT UNIQUE,
+    made_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    result TEXT NOT NULL
+  ) STRICT;
   PRAGMA user_version = 1;
 )"};
 
@@ -67,6 +76,16 @@ SandboxRecord sandbox_in(const Row& row) {
           .details = parse_json(row.text(8))};
 }
 
+StepRecord step_in(const Row& row) {
+  return {.number = row.integer(0),
+          .language = Json(row.text(1)),
+          .code = std::string(row.text(2)),
+          .started_at = time_in(row, 3),
+          .finished_at = time_in(row, 4),
+          .result = parse_json(row.text(5)),
+          .previews = std::string(row.text(6))};
+}
+
 }  // namespace
 
 Timestamp SandboxRecord::due_at() const {
@@ -80,14 +99,7 @@ guest::SnapshotPlace snapshot_place(const Details& details) {
 }
 
 Records::Records(const fs::path& path) : database_(path) {
-  const std::int64_t found = database_.integer("PRAGMA user_version");
-  if (found > format_version) {
-    fail(ErrorCode::invalid, "{} has format {}, and this sandkeep knows only up to {}: upgrade it",
-         path.native(), found, format_version);
-  }
-  for (const char* migration : std::span(migrations).subspan(found)) {
-    database_.transaction([&] { database_.execute_script(migration); });
-  }
+  migrate(database_, path, migrations);
 }
 
 void Records::save(const SandboxRecord& record) {
@@ -117,6 +129,10 @@ std::vector<SandboxRecord> Records::list(const std::string& account, Phase phase
 std::uint64_t Records::count_live(const std::string& account) {
   return database_.integer("SELECT count(*) FROM sandboxes WHERE account = ? AND phase IN (?, ?)",
                            {account, stored(Phase::live), stored(Phase::forming)});
+}
+
+void Records::transfer(const std::string& from, const std::string& to) {
+  database_.execute("UPDATE sandboxes SET account = ? WHERE account = ?", {to, from});
 }
 
 std::vector<std::string> Records::unsettled() {
@@ -165,18 +181,22 @@ void Records::finish_step(const SandboxRecord& record, const StepRecord& step,
 std::optional<StepRecord> Records::find_step(const std::string& id, StepNumber number) {
   std::optional<StepRecord> step;
   database_.execute(
-      "SELECT language, code, started_at, finished_at, coalesce(result, '{}'), previews "
+      "SELECT number, language, code, started_at, finished_at, coalesce(result, '{}'), previews "
       "FROM steps WHERE sandbox = ? AND number = ?",
-      {id, number}, [&](const Row& row) {
-        step = {.number = number,
-                .language = Json(row.text(0)),
-                .code = std::string(row.text(1)),
-                .started_at = time_in(row, 2),
-                .finished_at = time_in(row, 3),
-                .result = parse_json(row.text(4)),
-                .previews = std::string(row.text(5))};
-      });
+      {id, number}, [&](const Row& row) { step = step_in(row); });
   return step;
+}
+
+std::vector<StepRecord> Records::list_steps(const std::string& id, StepNumber before,
+                                            std::int64_t limit, std::int64_t code_characters) {
+  std::vector<StepRecord> steps;
+  database_.execute(
+      "SELECT number, language, substr(code, 1, ?), started_at, finished_at, "
+      "coalesce(result, '{}'), '' "
+      "FROM steps WHERE sandbox = ? AND number < ? ORDER BY number DESC LIMIT ?",
+      {code_characters, id, before, limit}, [&](const Row& row) { steps.push_back(step_in(row)); });
+  std::ranges::reverse(steps);
+  return steps;
 }
 
 std::vector<StepNumber> Records::unfinished_steps(const std::string& id) {
@@ -202,6 +222,32 @@ void Records::copy_steps(const std::string& from, const std::string& to) {
 
 void Records::forget_steps(const std::string& id) {
   database_.execute("DELETE FROM steps WHERE sandbox = ?", {id});
+}
+
+void Records::add_setup(const Setup& setup, Timestamp now) {
+  database_.transaction([&] {
+    database_.execute("UPDATE setups SET cache_key = NULL WHERE cache_key = ?", {setup.cache_key});
+    database_.execute("INSERT INTO setups VALUES (?, ?, ?, ?, ?)",
+                      {setup.layer, setup.cache_key, stored(now), stored(now) + setup.max_age_ms,
+                       dump_json(setup)});
+  });
+}
+
+std::optional<Setup> Records::find_setup(const Setup& wanted, Timestamp now) {
+  std::optional<Setup> found;
+  database_.execute(
+      "SELECT result FROM setups WHERE cache_key = ? AND made_at > ? AND expires_at > ?",
+      {wanted.cache_key, stored(now) - wanted.max_age_ms, stored(now)},
+      [&](const Row& row) { found = parse_json(row.text(0)).get<Setup>(); });
+  return found;
+}
+
+std::vector<std::string> Records::prune_setups(Timestamp now) {
+  database_.execute(
+      "DELETE FROM setups WHERE (cache_key IS NULL OR expires_at <= ?) AND layer NOT IN "
+      "(SELECT coalesce(details ->> '$.setup.layer', '') FROM sandboxes)",
+      {stored(now)});
+  return ids("SELECT layer FROM setups", {});
 }
 
 Task<> Records::flush() {

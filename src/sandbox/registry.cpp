@@ -1,18 +1,15 @@
 #include "sandkeep/sandbox/registry.hpp"
 
 #include <algorithm>
-#include <random>
 
-#include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/sandbox/secret_values.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
-
-constexpr std::size_t max_name_bytes = 200;
 
 /// One sandbox's trouble must not stop the care of the others.
 void attempt(std::string_view subject, const std::function<void()>& chore) {
@@ -23,52 +20,40 @@ void attempt(std::string_view subject, const std::function<void()>& chore) {
   }
 }
 
-/// Sets the lifetime, and the name and the profile where they are wished for.
-void apply_wishes(Details& details, const Wishes& wishes, const config::Config& config) {
-  if (wishes.name.size() > max_name_bytes || wishes.name.contains('\n')) {
-    fail(ErrorCode::invalid, "a name is one line of at most {} bytes", max_name_bytes);
-  }
-  details.name = wishes.name;
-  details.retention_ms = config.retention.count();
-  details.grace_ms = config.grace.count();
-  if (wishes.profile.empty()) return;
-  if (!config.profiles.contains(wishes.profile)) {
-    fail(ErrorCode::not_found, "there is no profile `{}`; the profiles are: {}",
-         abbreviate(wishes.profile), join(keys_of(config.profiles), ", "));
-  }
-  details.profile = wishes.profile;
-  details.resources = config.profiles.at(wishes.profile);
-}
-
 }  // namespace
 
 Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime)
     : host_{.config = config,
             .records = records,
             .runtime = runtime,
+            .setups = {records, setup_layers(config.current()->state_dir)},
             .make_room = [this](std::uint64_t bytes) { return make_room(bytes); },
             .can_checkpoint = [this] { return can_checkpoint(); }} {}
 
 Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wishes) {
   const std::shared_ptr<const config::Config> config = host_.config.checked();
-  if (wishes.profile.empty()) wishes.profile = config::default_profile;
-  Details details{.image = container::Images(config->images_dir).require(container::default_image),
-                  .hash_seed = std::max(std::random_device()(), 1U)};
-  apply_wishes(details, wishes, *config);
+  Details details = details_for_new(wishes, *config);
+  config->accounts.require_environment(account, details.environment);
+  const SecretValues secrets = read_secrets(details);
+  if (!secrets.problems.empty()) {
+    fail(ErrorCode::not_found, "No sandbox was made in the environment `{}`. {}",
+         details.environment, join(secrets.problems, " "));
+  }
+  container::Images(config->images_dir).note_user(config->state_dir);
   co_await make_room(details.resources.memory_reservation);
+  if (details.setup.pending()) {
+    details.setup.cache_key = setup_cache_key(account, details, secrets.found);
+    host_.setups.reuse(details.setup, host_.now());
+  }
   const std::shared_ptr<Sandbox> sandbox = add(account, Phase::live, std::move(details));
   co_await host_.records.flush();
   co_return sandbox;
 }
 
 std::shared_ptr<Sandbox> Registry::begin_fork(const Sandbox& parent, const Wishes& wishes) {
-  const Details& source = parent.record().details;
-  Details details{.fork_of = parent.id(),
-                  .image = source.image,
-                  .profile = source.profile,
-                  .resources = source.resources,
-                  .hash_seed = source.hash_seed};
-  apply_wishes(details, wishes, *host_.config.checked());
+  const std::shared_ptr<const config::Config> config = host_.config.checked();
+  Details details = details_for_fork(parent.record(), wishes, *config);
+  config->accounts.require_environment(parent.record().account, details.environment);
   return add(parent.record().account, Phase::forming, std::move(details));
 }
 
@@ -82,6 +67,13 @@ std::shared_ptr<Sandbox> Registry::add(const std::string& account, Phase phase, 
                              .details = std::move(details)};
   host_.records.save(record);
   return sandboxes_[record.id] = std::make_shared<Sandbox>(host_, record);
+}
+
+void Registry::transfer(const std::string& from, const std::string& to) {
+  host_.records.transfer(from, to);
+  for (const auto& [id, sandbox] : sandboxes_) {
+    if (sandbox->record().account == from) sandbox->transfer_to(to);
+  }
 }
 
 void Registry::require_allowance(const std::string& account) {
@@ -140,6 +132,7 @@ Task<> Registry::remove_strays() {
        fs::directory_iterator(host_.config.current()->state_dir / "trash")) {
     co_await off_loop([&] { container::remove_tree(doomed); });
   }
+  co_await host_.setups.remove_unused(host_.now());
 }
 
 void Registry::tend_all() {
@@ -195,7 +188,7 @@ Task<> Registry::make_room(std::uint64_t bytes) {
 
 Task<Trial> Registry::trial(bool afresh) {
   if (!trial_ || (afresh && trial_->done())) {
-    trial_.emplace(run_trial(host_.runtime, host_.config.current()));
+    trial_.emplace(run_trial(host_));
   }
   const Pending<Trial> trial = *trial_;
   co_await trial.wait();
@@ -216,7 +209,7 @@ Task<Json> Registry::shut_down(Force force) {
   bool all_asleep = true;
   for (const auto& [id, sandbox] : std::map(sandboxes_)) {
     try {
-      const bool was_up = sandbox->record().power != Power::hibernated || sandbox->steps().busy();
+      const bool was_up = sandbox->record().power != Power::hibernated || sandbox->busy();
       const std::size_t interrupted = co_await sandbox->stop_steps();
       Slumber slumber = (co_await sandbox->hibernate(force)).value();
       if (interrupted > 0) {

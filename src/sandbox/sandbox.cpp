@@ -1,6 +1,7 @@
 #include "sandkeep/sandbox/sandbox.hpp"
 
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/sandbox/origin.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -8,7 +9,7 @@ Sandbox::Sandbox(Host& host, SandboxRecord record)
     : host_(host),
       record_(std::move(record)),
       folders_(host.config.current()->state_dir, record_.id),
-      machine_(host.runtime, record_, folders_),
+      machine_(host, record_, folders_),
       snapshots_(host, record_, folders_, machine_),
       disk_(host, record_, folders_, machine_),
       steps_(*this),
@@ -21,6 +22,7 @@ void Sandbox::require_live() {
     mark_closed(Phase::expired);
   }
   if (record_.phase == Phase::live || record_.phase == Phase::forming) return;
+  refuse_if_discarded();
 
   const std::string restoring =
       record_.phase == Phase::purged
@@ -33,6 +35,10 @@ void Sandbox::require_live() {
        "To start afresh, pass sandbox_id \"new\".",
        id(), record_.details.expired ? "expired" : "was ended", format_timestamp(record_.closed_at),
        restoring);
+}
+
+void Sandbox::require_tool(std::string_view tool) const {
+  require_allowed(record_.details.tools, tool, record_.details.environment);
 }
 
 Sandbox::Use Sandbox::use() {
@@ -101,6 +107,7 @@ Task<> Sandbox::refresh_view(Deadline deadline) {
   const Frame view = co_await machine_.ask("inspect", {}, deadline);
   record_.details.packages = view.body.at("packages");
   usage_ = view.body.at("vitals");
+  last_errand_at_ = host_.now();
   // Should a result have gone astray, the snapshot must still not pass for current.
   if (view.body.at("step") > record_.variables_step && !steps_.running()) {
     record_.variables_step = view.body["step"];
@@ -131,6 +138,7 @@ Task<> Sandbox::mount_run(std::string name, fs::path source) {
 guest::Notices Sandbox::take_notices() {
   guest::Notices notices = std::exchange(record_.details.notices, {});
   if (!notices.empty()) use_saved_at_ = {};
+  notices.add(machine_.take_refusals());
   if (std::string warning = disk_.warning(); !warning.empty()) notices.notes.push_back(warning);
   return notices;
 }

@@ -25,8 +25,8 @@ Task<> run_chore(std::shared_ptr<Sandbox> sandbox, bool& busy, Task<> chore) {
 }  // namespace
 
 void Sandbox::tend(const config::Config& config) {
-  const auto begin = [&](bool& busy, Task<> chore) {
-    if (!std::exchange(busy, true)) start(run_chore(shared_from_this(), busy, std::move(chore)));
+  const auto begin = [&](bool& begun, Task<> chore) {
+    if (!std::exchange(begun, true)) start(run_chore(shared_from_this(), begun, std::move(chore)));
   };
   const Timestamp now = host_.now();
   if (power_turns_.occupied()) return;
@@ -36,7 +36,7 @@ void Sandbox::tend(const config::Config& config) {
     const Duration at_rest =
         std::min({config.hibernate_after, Duration(record_.details.retention_ms), Duration(8000)}) /
         4;
-    if (steps_.busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
+    if (busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
     if (disk_.due()) begin(measuring_disk_, disk_.measure());
     // Only a reading later than the last use shows that no job is at work.
     if (duty != Duty::snapshot && activity_at_ <= record_.last_used_at) duty = Duty::none;
@@ -57,7 +57,7 @@ Task<> Sandbox::check_vitals() {
   if (record_.power != Power::awake) co_return;
   // With no job, calls and saving explain any activity. Otherwise it is a thread of the kernel's.
   const bool explained =
-      record_.last_used_at > since || last_snapshot_at_ >= since || snapshots_.under_way();
+      record_.last_used_at > since || last_errand_at_ >= since || snapshots_.under_way();
   const bool has_jobs = !usage_.jobs.empty();
   if (!has_jobs && (explained || !before)) co_return;
   if (before && !shows_work(*before, usage_, activity_at_ - since)) co_return;
@@ -92,10 +92,10 @@ Task<> Sandbox::take_snapshot(Urgency urgency) {
   first_unsaved_at_.reset();
   const std::optional<std::string> failure = co_await failure_of(snapshots_.take(urgency));
   // Background saving takes at most a tenth of the time.
-  last_snapshot_at_ = host_.now();
-  const Duration rest = 9 * (last_snapshot_at_ - began);
+  last_errand_at_ = host_.now();
+  const Duration rest = 9 * (last_errand_at_ - began);
   snapshot_rest_until_ =
-      last_snapshot_at_ + (failure ? std::max<Duration>(rest, std::chrono::seconds(20)) : rest);
+      last_errand_at_ + (failure ? std::max<Duration>(rest, std::chrono::seconds(20)) : rest);
   if (!failure) co_return;
   note_unsaved();
   fail(ErrorCode::failed, "{}", *failure);
@@ -142,13 +142,20 @@ Task<> Sandbox::reopen() {
 Task<> Sandbox::purge() {
   const Turnstile::Turn turn = co_await power_turns_.enter();
   if (record_.phase == Phase::live) co_return;
+  const bool had_layer = !record_.details.setup.layer.empty();
   co_await off_loop([doomed = discard_contents()] { container::remove_tree(doomed); });
+  if (had_layer) co_await host_.setups.remove_unused(host_.now());
 }
 
 /// Leaves only the outputs and the fact that the sandbox was. Returns the folder to delete.
 fs::path Sandbox::discard_contents() {
   record_.phase = Phase::purged;
-  record_.details = {.name = record_.details.name, .expired = record_.details.expired};
+  Details& details = record_.details;
+  details.setup.layer.clear();
+  details = {.name = details.name,
+             .environment = details.environment,
+             .setup = details.setup,
+             .expired = details.expired};
   save();
   host_.records.forget_steps(id());
   std::error_code never_started;

@@ -5,6 +5,7 @@
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
+#include "sandkeep/sandbox/secret_values.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -27,6 +28,7 @@ void Sandbox::recover() {
   if (record_.phase == Phase::forming) abandon_fork();
   if (machine_.running()) {
     note_unsaved();
+    if (record_.details.setup.pending() && record_.phase == Phase::live) begin_setup();
   } else if (record_.power != Power::hibernated) {
     go_cold(unexpected_stop);
   }
@@ -39,11 +41,21 @@ Task<> Sandbox::clear_remains() {
 }
 
 bool Sandbox::ready() const {
-  return record_.power == Power::awake && !power_turns_.occupied() && machine_.connected();
+  return record_.power == Power::awake && !power_turns_.occupied() && machine_.connected() &&
+         !record_.details.setup.pending();
 }
 
 Task<> Sandbox::wake() {
   if (ready()) co_return;
+  if (record_.details.setup.pending()) {
+    const Pending<bool> setup = begin_setup();
+    co_await setup.wait();
+    setup.value();
+  }
+  co_await power_on();
+}
+
+Task<> Sandbox::power_on() {
   const Turnstile::Turn turn = co_await power_turns_.enter();
   require_live();
   if (co_await reattach()) {
@@ -93,6 +105,12 @@ Task<> Sandbox::power_up() {
   co_await host_.make_room(expected);
   usage_ = {.memory = expected};
   activity_.reset();
+  const SecretValues secrets = read_secrets(details);
+  // An error would put the sandbox's data out of reach for as long as the secret is gone.
+  details.notices.add({.notes = secrets.problems});
+  if (details.setup.pending()) {
+    details.setup.cache_key = setup_cache_key(record_.account, details, secrets.found);
+  }
 
   // Flushed, so that a power cut is told from a clean sleep, and since a checkpoint no longer fits
   // the files once its processes have run on.
@@ -114,7 +132,8 @@ Task<> Sandbox::power_up() {
     record_.power = Power::awake;
     save();
   }
-  if (const std::optional<std::string> failure = co_await failure_of(machine_.boot(plan))) {
+  if (const std::optional<std::string> failure =
+          co_await failure_of(machine_.boot(plan, secrets.found))) {
     record_.power = Power::hibernated;
     save();
     fail(ErrorCode::failed, "The sandbox cannot start: {}. `sandkeep doctor` checks the host.",
@@ -145,7 +164,7 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   const bool reachable =
       force == Force::discard ? co_await reattach_or_abandon() : co_await reattach();
   if (!reachable) co_return Slumber{record_.details.checkpointed ? Way::exact : Way::snapshot};
-  if (force == Force::ordered && steps_.running()) {
+  if (force == Force::ordered && (steps_.running() || setting_up())) {
     fail(ErrorCode::unavailable, "sandbox {} is running a step", id());
   }
 
@@ -157,7 +176,9 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   std::optional<std::string> unsaved = unseen;
   if (!unseen) unsaved = co_await failure_of(take_snapshot(Urgency::thorough));
   if (unsaved) log_warning(fmt::format("{}: no snapshot: {}", id(), *unsaved));
-  const bool exact = !unsaved && record_.phase == Phase::live && co_await host_.can_checkpoint();
+  // A checkpoint would have the secrets in plain text, in every process's memory.
+  const bool exact = !unsaved && record_.phase == Phase::live && record_.details.secrets.empty() &&
+                     co_await host_.can_checkpoint();
   if (wanted_awake()) co_return std::nullopt;
   if (exact && co_await try_checkpoint()) co_return Slumber{Way::exact};
   if (record_.power == Power::hibernated) co_return Slumber{.dropped = record_.details.notices};
@@ -213,7 +234,7 @@ Task<bool> Sandbox::try_checkpoint() {
 /// Records that no process of the sandbox is left. Returns what the next reply will say of it.
 guest::Notices Sandbox::go_cold(std::string cause) {
   guest::Notices notices;
-  if (!cause.empty()) notices.notes.push_back(std::move(cause));
+  if (!cause.empty() && !record_.details.setup.pending()) notices.notes.push_back(std::move(cause));
   notices.add(fall_back_on_snapshot(record_));
   record_.details.notices.add(notices);
   record_.power = Power::hibernated;

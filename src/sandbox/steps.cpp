@@ -4,7 +4,9 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/keys.hpp"
+#include "sandkeep/guest/secrets.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
+#include "sandkeep/sandbox/secret_values.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -41,9 +43,11 @@ void Steps::resume() {
 
 StepNumber Steps::submit(guest::Language language, std::string code, Duration timeout,
                          const std::shared_ptr<rpc::Exchange>& caller) {
+  std::string shown =
+      guest::Secrets(read_secrets(sandbox_.record_.details).found).mask().replace(code);
   for (const auto& [number, step] : open_) {
     if (step->awaited() || step->cancelled) continue;
-    if (step->record.language == language && step->record.code == code) return number;
+    if (step->record.language == language && step->record.code == shown) return number;
   }
   if (sandbox_.record_.phase == Phase::forming) {
     fail(ErrorCode::unavailable,
@@ -61,8 +65,9 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
   const auto step = std::make_shared<OpenStep>(
       OpenStep{.record = {.number = last_ + 1,
                           .language = language,
-                          .code = std::move(code),
+                          .code = std::move(shown),
                           .started_at = sandbox_.host_.now()},
+               .code = std::move(code),
                .timeout = timeout > Duration::zero() ? std::min(timeout, longest) : longest,
                .caller = caller,
                .cancelled = caller->cancelled});
@@ -89,8 +94,10 @@ Task<> Steps::follow(std::shared_ptr<void> use, std::shared_ptr<OpenStep> step) 
     record.previews = std::move(reply.payload);
     if (record.result.status == Status::running) record.result.status = Status::crashed;
   } catch (const std::exception& error) {
-    record.result = ended_as(Status::error, error.what()).body;
+    const bool dropped = step->cancelled && !step->sent;
+    record.result = ended_as(dropped ? Status::interrupted : Status::error, error.what()).body;
   }
+  record.result.notices.add(sandbox_.machine_.take_refusals());
   open_.erase(record.number);
   changed_.notify_all();
   finish(*step);
@@ -108,7 +115,7 @@ Task<Frame> Steps::obtain_result(OpenStep& step) {
       if (!std::exchange(step.sent, true)) {
         const guest::StepRequest request{number, step.record.language, step.timeout.count(),
                                          open_.begin()->first - 1};
-        co_return co_await sandbox_.machine_.ask("run", {request, step.record.code});
+        co_return co_await sandbox_.machine_.ask("run", {request, std::move(step.code)});
       }
       // Never sent twice: whatever the agent has of it is the step.
       if (!co_await sandbox_.reconnect()) break;
@@ -150,6 +157,9 @@ Task<StepRecord> Steps::await(StepNumber number, Deadline deadline) {
     co_return step->record;
 
   StepRecord so_far = step->record;
+  if (sandbox_.setting_up()) {
+    so_far.result.notices.notes = {"The environment's setup script is still running."};
+  }
   try {
     if (step->sent) {
       so_far.result =
@@ -172,20 +182,28 @@ Task<> Steps::cancel(std::vector<StepNumber> numbers) {
   }
   // Without a connection, the cancellation is sent when there is one again.
   if (with_agent.empty() || !sandbox_.machine_.connected()) co_return;
-  co_await sandbox_.machine_.ask("cancel", {{{"steps", with_agent}}},
+  co_await tell_agent_to_cancel(std::move(with_agent));
+}
+
+Task<> Steps::tell_agent_to_cancel(std::vector<StepNumber> numbers) {
+  co_await sandbox_.machine_.ask("cancel", {{{"steps", numbers}}},
                                  deadline_in(std::chrono::seconds(30)));
 }
 
 Task<std::vector<StepNumber>> Steps::interrupt_all(Deadline deadline) {
   const std::vector<StepNumber> numbers = keys_of(open_);
   co_await cancel(numbers);
+  co_await sandbox_.interrupt_setup(deadline);
   const auto is_open = [&](StepNumber number) { return open_.contains(number); };
   co_await changed_.wait([&] { return std::ranges::none_of(numbers, is_open); }, deadline);
   co_return numbers;
 }
 
 Task<bool> Steps::wait_until_idle(Deadline deadline) {
-  return changed_.wait([this] { return open_.empty(); }, deadline);
+  if (const std::optional<Pending<bool>> setup = sandbox_.setup_run_) {
+    if (!co_await setup->wait(deadline)) co_return false;
+  }
+  co_return co_await changed_.wait([this] { return open_.empty(); }, deadline);
 }
 
 std::vector<const StepRecord*> Steps::unfinished() const {

@@ -14,16 +14,17 @@ Task<> run_a_command(Machine& machine) {
 
 }  // namespace
 
-Task<Trial> run_trial(const container::Runtime& runtime,
-                      std::shared_ptr<const config::Config> config) {
+Task<Trial> run_trial(const Host& host) {
+  const std::shared_ptr<const config::Config> config = host.config.current();
   SandboxRecord record{.id = "trial"};
   const Folders folders(config->state_dir, record.id);
-  Machine machine(runtime, record, folders);
+  Machine machine(host, record, folders);
   Trial trial{.checkpoint_problem = "it needs a root daemon, and the CRIU that scripts/run fetches",
-              .limits_held_by = runtime.limits_held_by()};
+              .limits_held_by = host.runtime.limits_held_by()};
   std::string* blame = &trial.isolation_problem;
   try {
-    record.details.image = container::Images(config->images_dir).require(container::default_image);
+    record.details.image = container::Images(config->images_dir)
+                               .require(config->environments.at(config::default_name).image);
     const container::Plan plan = plan_for(record, folders, *config);
     co_await machine.boot(plan);
     co_await run_a_command(machine);

@@ -47,11 +47,17 @@ sandbox::Sandbox& Call::find_sandbox() {
   }
   std::shared_ptr<sandbox::Sandbox> found = registry.find(account, text("sandbox_id"));
   found->require_live();
+  found->require_tool(tool);
   return *(sandbox = std::move(found));
 }
 
 Task<sandbox::Sandbox*> Call::open_sandbox() {
-  if (!sandbox && text("sandbox_id") == "new") sandbox = co_await registry.create(account, {});
+  if (!sandbox && text("sandbox_id") == "new") {
+    const std::shared_ptr<const config::Config> config = registry.host().config.current();
+    sandbox::require_allowed(config->environments.at(config::default_name).tools, tool,
+                             config::default_name);
+    sandbox = co_await registry.create(account, {});
+  }
   if (!sandbox) find_sandbox();
   use = sandbox->use();
   co_return sandbox.get();
@@ -66,12 +72,24 @@ Task<Frame> Call::ask(std::string operation, Frame request) {
 Task<> Call::wake() {
   co_await open_sandbox();
   if (sandbox->ready()) co_return;
+  if (!co_await await_setup()) {
+    fail(ErrorCode::unavailable,
+         "The environment's setup script is still running, and nothing was done. Call again.");
+  }
   deadline = std::max(deadline, deadline_in(least_patience));
   const Pending<Json> waking(wake_sandbox(sandbox));
   if (!co_await await(waking, "Waking the sandbox")) {
     fail(ErrorCode::unavailable, "The sandbox is still waking, and nothing was done. Call again.");
   }
   waking.value();
+}
+
+Task<bool> Call::await_setup() {
+  if (!sandbox->record().details.setup.pending()) co_return true;
+  const Pending<Json> waking(wake_sandbox(sandbox));
+  if (!co_await await(waking, "Running the environment's setup script")) co_return false;
+  waking.value();
+  co_return true;
 }
 
 Task<bool> Call::await(Pending<Json> work, std::string activity) {
@@ -109,6 +127,7 @@ mcp::Parameter timeout_parameter() {
 }
 
 Task<Reply> run_step(Call& call, guest::Language language, std::string code) {
+  if (language == guest::Language::bash) call.tool = "bash";
   sandbox::Sandbox* sandbox = co_await call.open_sandbox();
   const sandbox::StepNumber step =
       sandbox->steps().submit(language, std::move(code), call.seconds("timeout"), call.exchange);

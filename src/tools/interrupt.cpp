@@ -8,8 +8,13 @@ Task<Reply> interrupt(Call& call) {
   sandbox::Sandbox& sandbox = call.find_sandbox();
   call.use = sandbox.use();
   const Deadline deadline = std::max(call.deadline, deadline_in(std::chrono::seconds(10)));
+  const bool setting_up = sandbox.setting_up();
   const std::vector<sandbox::StepNumber> stopped = co_await sandbox.steps().interrupt_all(deadline);
-  if (stopped.empty()) co_return Reply{.text = "No step was running, so nothing has changed."};
+  if (stopped.empty()) {
+    co_return Reply{.text = setting_up
+                                ? "The setup script was stopped. The next call starts it afresh."
+                                : "No step was running, so nothing has changed."};
+  }
 
   Reply reply = describe(co_await sandbox.steps().await(stopped.front(), deadline));
   if (reply.status == guest::Status::running) {

@@ -1,3 +1,4 @@
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 
@@ -32,12 +33,29 @@ Task<Reply> fork_sandbox(Call& call, sandbox::Wishes wishes) {
 }
 
 Task<Reply> new_sandbox(Call& call) {
-  const sandbox::Wishes wishes{.name = call.text("name"), .profile = call.text("profile")};
+  const sandbox::Wishes wishes{.name = call.text("name"),
+                               .environment = call.text("environment"),
+                               .profile = call.text("profile"),
+                               .network = call.text("network")};
   if (!call.text("fork_of").empty()) co_return co_await fork_sandbox(call, wishes);
   call.sandbox = co_await call.registry.create(call.account, wishes);
-  co_return Reply{.text =
-                      fmt::format("Made an empty sandbox: {}.",
-                                  describe_resources(call.sandbox->record().details.resources))};
+  call.use = call.sandbox->use();
+  const sandbox::Details& details = call.sandbox->record().details;
+  Reply reply{.text = fmt::format("Made a sandbox in the environment {}: network {}, {}.",
+                                  details.environment, egress::name_of(details.network.network),
+                                  describe_resources(details.resources))};
+  if (!details.secrets.empty()) {
+    append_line(reply.text, "Secrets, as variables: " + join(keys_of(details.secrets), ", "));
+  }
+  if (!co_await call.await_setup()) {
+    reply.status = guest::Status::running;
+    reply.advice =
+        "Its setup script is still running. Steps sent now wait for it; so does status with "
+        "wait=45.";
+  } else if (details.setup.status == guest::Status::ok) {
+    append_line(reply.text, details.setup.cached ? "Setup: ok (cached)." : "Setup: ok.");
+  }
+  co_return reply;
 }
 
 }  // namespace
@@ -47,13 +65,21 @@ Tool new_sandbox_tool() {
       {.name = "new_sandbox",
        .title = "Make or fork a sandbox",
        .description =
-           "Make a sandbox with a name or a profile, or fork one to try another approach on its "
-           "loaded data without loading it again. For an ordinary sandbox you do not need this: "
-           "pass sandbox_id \"new\" to any tool. If this chat has a sandbox, keep using that.",
+           "Make a sandbox with a name, an environment, a profile or less network, or fork one to "
+           "try another approach on its loaded data without loading it again. For an ordinary "
+           "sandbox you do not need this: pass sandbox_id \"new\" to any tool. If this chat has a "
+           "sandbox, keep using that.",
        .parameters = {{"name", mcp::Type::string, mcp::Need::optional,
                        "A label by which the user will recognise it."},
+                      {"environment", mcp::Type::string, mcp::Need::optional,
+                       "One of the prepared environments that `status` lists."},
                       {"profile", mcp::Type::string, mcp::Need::optional,
                        "One of the sets of limits that `status` lists."},
+                      {"network",
+                       mcp::Type::string,
+                       mcp::Need::optional,
+                       "Default: the most that the environment allows.",
+                       {"none", "trusted", "full"}},
                       {"fork_of", mcp::Type::string, mcp::Need::optional,
                        "The ID of a sandbox whose files, packages, mounts and variables to copy."}},
        .effect = mcp::Effect::additive},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
 
@@ -79,6 +80,43 @@ std::string describe_variables(const Json& facts) {
   return text;
 }
 
+std::string describe_environment_of(const Json& facts) {
+  std::string text =
+      fmt::format("Environment: {}, network {}", facts.at("environment").get<std::string>(),
+                  facts.at("network").get<std::string>());
+  if (facts["network"] != "none" && !facts.at("allowed_hosts").empty()) {
+    text += fmt::format(" (listed: {})", listed(facts["allowed_hosts"]));
+  }
+  if (facts.at("tools") != Json::array({"*"})) text += "; tools: " + listed(facts["tools"]);
+  return text;
+}
+
+std::string indented(std::string_view text) {
+  std::string lines;
+  for (const std::string_view line : split(text, '\n')) lines.append("\n    ").append(line);
+  return lines;
+}
+
+std::string describe_setup(const Json& facts) {
+  constexpr std::size_t most = 2000;
+  if (!facts.contains("setup")) return {};
+  const Json& setup = facts["setup"];
+  const std::string script = setup.at("script");
+  const std::string output = setup.at("output");
+  std::string text = "Setup: " + setup.at("status").get<std::string>();
+  if (setup["status"] == "running" && facts.at("state") != "busy") text = "Setup: not run yet";
+  if (!setup.at("exit_code").is_null()) {
+    text += fmt::format(", exit code {}, {}", dump_json(setup["exit_code"]),
+                        setup.at("cached") ? "cached" : "ran here");
+  }
+  text += "\n  Script:" + indented(utf8_prefix(script, most)) + (script.size() > most ? " …" : "");
+  if (!trim(output).empty()) {
+    text += (output.size() > most ? "\n  Output, its end:" : "\n  Output:") +
+            indented(utf8_suffix(output, most));
+  }
+  return text;
+}
+
 std::string describe_usage(const Json& facts) {
   const container::Resources limits = facts.at("limits");
   const Json& usage = facts.at("usage");
@@ -94,16 +132,19 @@ std::string describe_usage(const Json& facts) {
 }  // namespace
 
 std::string state_of(sandbox::Sandbox& sandbox) {
-  return state_in(sandbox.record(), sandbox.steps().busy());
+  return state_in(sandbox.record(), sandbox.busy());
+}
+
+Json summarize(sandbox::Registry& registry, const sandbox::SandboxRecord& stored) {
+  const std::shared_ptr<sandbox::Sandbox> live = registry.loaded(stored.id);
+  return summary_of(live ? live->record() : stored, live && live->busy(), registry.host());
 }
 
 Json summarize(sandbox::Registry& registry, const std::string& account, Phase phase,
                std::int64_t limit) {
   Json summaries = Json::array();
   for (const sandbox::SandboxRecord& stored : registry.host().records.list(account, phase, limit)) {
-    const std::shared_ptr<sandbox::Sandbox> live = registry.loaded(stored.id);
-    summaries.push_back(
-        summary_of(live ? live->record() : stored, live && live->steps().busy(), registry.host()));
+    summaries.push_back(summarize(registry, stored));
   }
   return summaries;
 }
@@ -123,9 +164,14 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
   const guest::Inventory inventory = co_await sandbox.inspect();
   sandbox::Host& host = sandbox.host();
   const sandbox::Details& details = sandbox.record().details;
-  Json facts = summary_of(sandbox.record(), sandbox.steps().busy(), host);
+  Json facts = summary_of(sandbox.record(), sandbox.busy(), host);
   facts.update({{"fork_of", details.fork_of},
                 {"image", details.image},
+                {"environment", details.environment},
+                {"network", details.network.network},
+                {"allowed_hosts", details.network.listed},
+                {"secrets", keys_of(details.secrets)},
+                {"tools", details.tools.names},
                 {"outputs", sandbox.folders().outputs.native()},
                 {"variables", inventory.variables},
                 {"saved_step", details.snapshot.step},
@@ -141,6 +187,13 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
                  {{"memory", sandbox.usage().memory},
                   {"processes", sandbox.usage().processes},
                   {"disk", details.disk_used}}}});
+  if (const sandbox::Setup& setup = details.setup; !setup.script.empty()) {
+    facts["setup"] = {{"script", setup.script},
+                      {"status", setup.status},
+                      {"output", setup.output},
+                      {"exit_code", setup.exit_code < 0 ? Json() : Json(setup.exit_code)},
+                      {"cached", setup.cached}};
+  }
   if (sandbox.record().power == Power::hibernated) {
     facts["hibernation"] = details.checkpointed ? sandbox::Way::exact : sandbox::Way::snapshot;
   }
@@ -168,7 +221,8 @@ std::string describe_sandbox(const Json& facts) {
         line("Expires if unused: ", "expires_at"),
         line("Can be restored until: ", "restorable_until"), describe_steps(facts),
         describe_variables(facts), line("Mounts: ", "mounts"), line("Added packages: ", "packages"),
-        line("Background jobs: ", "jobs"), describe_usage(facts)}) {
+        line("Background jobs: ", "jobs"), describe_environment_of(facts),
+        line("Secrets, as variables: ", "secrets"), describe_setup(facts), describe_usage(facts)}) {
     append_line(text, more);
   }
   return text;

@@ -7,6 +7,14 @@ namespace {
 
 constexpr std::int64_t max_sandboxes_listed = 30;
 
+std::string describe_environment(const config::Environment& environment) {
+  std::string text = fmt::format("image {}, network {}, profile {}", environment.image,
+                                 egress::name_of(environment.network), environment.profile);
+  if (!environment.setup.empty()) text += ", with a setup script";
+  if (!environment.description.empty()) text += ". " + abbreviate(environment.description, 300);
+  return text;
+}
+
 Reply list_sandboxes(Call& call) {
   sandbox::Host& host = call.registry.host();
   const Json summaries =
@@ -20,8 +28,14 @@ Reply list_sandboxes(Call& call) {
     append_line(reply.text,
                 fmt::format("… and {} more, which `sandkeep ls` shows.", all - summaries.size()));
   }
+  const std::shared_ptr<const config::Config> config = host.config.current();
+  append_line(reply.text, "Environments for new_sandbox:");
+  for (const auto& [name, environment] : config->environments) {
+    if (!config->accounts.may_use_environment(call.account, name)) continue;
+    append_line(reply.text, fmt::format("{}: {}", name, describe_environment(environment)));
+  }
   append_line(reply.text, "Profiles for new_sandbox:");
-  for (const auto& [name, resources] : host.config.current()->profiles) {
+  for (const auto& [name, resources] : config->profiles) {
     append_line(reply.text, fmt::format("{}: {}", name, describe_resources(resources)));
   }
   return reply;
@@ -62,22 +76,23 @@ Task<Reply> status(Call& call) {
 }  // namespace
 
 Tool status_tool() {
-  return {{.name = "status",
-           .title = "Show sandboxes, variables and steps",
-           .description =
-               "With a sandbox_id: what the sandbox holds (variables with their sizes, mounts, "
-               "packages, steps), its use against its limits, and when it expires. Call it first "
-               "when the user gives an ID to resume. With `step` too: that step's code and result, "
-               "which is how you wait for one that answered `running`. With no ID: this account's "
-               "sandboxes and the profiles on offer. It never waits behind a step.",
-           .parameters = {{"sandbox_id", mcp::Type::string, mcp::Need::optional,
-                           "The sandbox's ID. Leave it out to list them all."},
-                          {"step", mcp::Type::integer, mcp::Need::optional, "A step's number."},
-                          {"wait", mcp::Type::number, mcp::Need::optional,
-                           "Seconds to wait for the step to end, up to about 45. Default: 0."}},
-           .effect = mcp::Effect::none,
-           .idempotent = true},
-          status};
+  return {
+      {.name = "status",
+       .title = "Show sandboxes, variables and steps",
+       .description =
+           "With a sandbox_id: what the sandbox holds (variables with their sizes, mounts, "
+           "packages, steps), its use against its limits, and when it expires. Call it first "
+           "when the user gives an ID to resume. With `step` too: that step's code and result, "
+           "which is how you wait for one that answered `running`. With no ID: this account's "
+           "sandboxes, and the environments and profiles on offer. It never waits behind a step.",
+       .parameters = {{"sandbox_id", mcp::Type::string, mcp::Need::optional,
+                       "The sandbox's ID. Leave it out to list them all."},
+                      {"step", mcp::Type::integer, mcp::Need::optional, "A step's number."},
+                      {"wait", mcp::Type::number, mcp::Need::optional,
+                       "Seconds to wait for the step to end, up to about 45. Default: 0."}},
+       .effect = mcp::Effect::none,
+       .idempotent = true},
+      status};
 }
 
 }  // namespace sandkeep::tools

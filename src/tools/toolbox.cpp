@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/tools/automations.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -17,7 +18,7 @@ constexpr const char* instructions =
 - Print summaries, not data. Long output is cut and stored whole in a file.
 - A long step answers `running` and goes on. Wait for it with `status`, and do not send it again. To stop it, use `interrupt`, which keeps the data. Use `end_sandbox` only when the user asks for that.
 - Work in /workspace. Put results in /outputs, which outlives the sandbox.
-- The sandbox has no network. `clone_repo` fetches git repositories.
+- `pip install` and `apt-get install` work, and what they install stays. Other hosts are as the operator's network policy allows; a refusal says so. `clone_repo` fetches git repositories.
 - Guides for common jobs are in /skills.)";
 
 const std::vector<Tool>& all_tools() {
@@ -36,6 +37,7 @@ mcp::Catalog catalog(const config::Config& config) {
       days == config.retention ? count_of(days.count(), "day") : format_duration(config.retention);
   mcp::Catalog catalog{"sandkeep", SANDKEEP_VERSION, fmt::format(instructions, retention)};
   for (const Tool& tool : all_tools()) catalog.tools.push_back(tool.spec);
+  catalog.prompts = [prompts = automation_prompts(config)] { return prompts; };
   return catalog;
 }
 
@@ -44,7 +46,8 @@ Task<mcp::ToolResult> call_tool(sandbox::Registry& registry, std::string account
   Call call{.registry = registry,
             .account = std::move(account),
             .exchange = std::move(exchange),
-            .deadline = deadline_in(registry.host().config.current()->inline_wait)};
+            .deadline = deadline_in(registry.host().config.current()->inline_wait),
+            .tool = name};
   Reply reply;
   try {
     const auto tool =

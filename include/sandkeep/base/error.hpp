@@ -18,6 +18,7 @@ enum class ErrorCode : std::uint8_t {
   not_found,     ///< The subject does not exist.
   unavailable,   ///< The same request may work later.
   disconnected,  ///< The other process went away; the request may have taken effect.
+  denied,        ///< The caller may not do this.
 };
 
 /// The project's one exception. Its message names the cause and is fit to show to a user.

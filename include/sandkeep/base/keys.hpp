@@ -1,7 +1,11 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <vector>
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
 
 namespace sandkeep {
 
@@ -11,6 +15,15 @@ std::vector<Key> keys_of(const std::map<Key, Value>& map) {
   keys.reserve(map.size());
   for (const auto& entry : map) keys.push_back(entry.first);
   return keys;
+}
+
+/// Throws `not_found`, listing the names that there are of this `kind`.
+template <typename Value>
+const Value& find_named(const std::map<std::string, Value>& map, std::string_view kind,
+                        const std::string& name) {
+  if (const auto found = map.find(name); found != map.end()) return found->second;
+  fail(ErrorCode::not_found, "there is no {0} `{1}`; the {0}s are: {2}", kind, abbreviate(name),
+       join(keys_of(map), ", "));
 }
 
 }  // namespace sandkeep

@@ -35,6 +35,8 @@ std::uint64_t leading_number(std::string_view text);
 /// The number after `key` in kernel files made of "key value" lines, or 0.
 std::uint64_t field_of(std::string_view table, std::string_view key);
 
+/// Letters, digits and underscores, not starting with a digit.
+bool is_variable_name(std::string_view text);
 /// Quotes `word` so that a POSIX shell takes it as one literal word.
 std::string shell_quote(std::string_view word);
 

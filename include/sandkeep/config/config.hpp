@@ -8,9 +8,10 @@
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/units.hpp"
 #include "sandkeep/config/accounts.hpp"
-#include "sandkeep/config/secret_source.hpp"
+#include "sandkeep/config/environments.hpp"
 #include "sandkeep/config/serving.hpp"
 #include "sandkeep/container/resources.hpp"
+#include "sandkeep/egress/upstream.hpp"
 
 namespace sandkeep::config {
 
@@ -40,8 +41,6 @@ struct Git {
   fs::path ca_file;
 };
 
-inline constexpr const char* default_profile = "default";
-
 struct Config {
   fs::path state_dir;
   fs::path images_dir;
@@ -58,6 +57,9 @@ struct Config {
   std::vector<RunFolder> runs;
   Git git;
   std::map<std::string, container::Resources> profiles;
+  std::map<std::string, Environment> environments;
+  std::map<std::string, Automation> automations;
+  egress::Upstream upstream;
   Serving serving;
   Accounts accounts;
 };

@@ -31,8 +31,10 @@ fs::path staged(const std::string& name);
 /// Moves this thread into a mount namespace of its own, with each exhibit at `staged(name)`.
 void enter_stage(const std::vector<Exhibit>& exhibits);
 
-/// Mounts the staged `layer`, which holds the folders upper and work, over the staged `image`.
-void mount_overlay(const fs::path& image, const fs::path& layer, const fs::path& target);
+/// Mounts the staged `layer`, which holds the folders upper and work, over the staged `lower` ones,
+/// topmost first.
+void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
+                   const fs::path& target);
 
 /// Mounts a dataset at `target` in a running container. This thread stays in its namespace.
 void mount_into(const Fd& process, const fs::path& source, const fs::path& target);

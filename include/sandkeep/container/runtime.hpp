@@ -21,6 +21,8 @@ struct Share {
 struct Plan {
   std::string id;
   fs::path image;
+  /// A layer that lies between the image and its own; empty if there is none.
+  fs::path base_layer;
   /// Holds what the container has written over its image.
   fs::path layer;
   fs::path program;

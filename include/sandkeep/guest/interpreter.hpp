@@ -23,6 +23,8 @@ class Interpreter {
   Interpreter(Launcher& launcher, const Greeting& greeting);
 
   Task<> run(Step& step);
+  /// Says so if a package that the kernel has loaded has since been replaced on disk.
+  Task<Notices> look_for_replaced_packages();
 
   /// Never waits for a step. Nothing if no process can say at once.
   Task<std::optional<Inventory>> inventory();
@@ -55,11 +57,14 @@ class Interpreter {
   Task<bool> promote_standby();
   Task<> retire_standby();
   Task<> start_kernel();
+  Task<> restart_kernel();
+  [[nodiscard]] Json snapshot_request(std::string_view operation, const std::string& path) const;
   void account_for(const Json& loaded);
   void remove_old_rescues() const;
 
   Launcher& launcher_;
   std::uint32_t hash_seed_;
+  std::string seal_key_;
   std::uint64_t memory_limit_;
   Process kernel_;
   Process standby_;

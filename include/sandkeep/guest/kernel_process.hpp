@@ -13,8 +13,8 @@ class KernelProcess {
  public:
   static std::shared_ptr<KernelProcess> launch(Launcher& launcher, std::uint32_t hash_seed);
 
-  /// Has what a launched kernel printed before its first step.
-  static std::filesystem::path startup_log();
+  /// The end of what a launched kernel printed before its first step.
+  static std::string startup_messages();
 
   KernelProcess(Launcher& launcher, pid_t pid, Fd socket);
   KernelProcess(const KernelProcess&) = delete;

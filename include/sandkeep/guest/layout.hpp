@@ -14,11 +14,13 @@ inline constexpr const char* runs = "/runs";
 inline constexpr const char* skills = "/skills";
 inline constexpr const char* step_logs = "/var/log/sandkeep";
 inline constexpr const char* shell_state = "/var/lib/sandkeep/shell";
+inline constexpr const char* setup_context = "/var/lib/sandkeep/setup";
 
 inline constexpr const char* programs = "/.sandkeep/guest";
 inline constexpr const char* agent = "/.sandkeep/guest/agent";
 inline constexpr const char* kernel = "/.sandkeep/guest/python/sandkeep_kernel";
 inline constexpr const char* adopt_clone = "/.sandkeep/guest/adopt-clone";
+inline constexpr const char* run_setup = "/.sandkeep/guest/run-setup";
 
 /// In memory, so that it works on a full disk.
 inline constexpr const char* scratch = "/.sandkeep/scratch";

@@ -9,7 +9,8 @@
 
 namespace sandkeep::guest {
 
-/// One step's output, in constant memory. It goes to a file only once it is too long to show.
+/// One step's output, with secrets masked, in constant memory. It goes to a file only once it is
+/// too long to show.
 class OutputLog {
  public:
   explicit OutputLog(fs::path path, std::uint64_t max_stored = max_stored_output);
@@ -17,15 +18,19 @@ class OutputLog {
   void append(std::string_view bytes);
   /// Sets the result's output: all of it, or both ends with its size and path between them.
   void describe(StepResult& result) const;
-  /// The step is over. What its background jobs print from now on goes to the file.
+  /// The step is over, or the last of its background jobs is. Whatever comes after goes to the
+  /// file.
   void seal();
 
  private:
+  void keep(std::string_view bytes);
   void store(std::string_view bytes);
   [[nodiscard]] std::string whereabouts() const;
 
   fs::path path_;
   std::uint64_t max_stored_;
+  /// May be the start of a secret.
+  std::string undecided_;
   std::string head_;
   std::string tail_;
   std::uint64_t bytes_ = 0;

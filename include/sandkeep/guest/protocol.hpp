@@ -4,6 +4,7 @@
 // of these are also stored in the records: add members with defaults, and rename nothing.
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ inline constexpr std::uint64_t max_stored_output = 256 * mib;
 inline constexpr std::size_t transfer_chunk = 4 * mib;
 
 using StepNumber = std::int64_t;
+/// The environment's setup script runs as this step, before the user's first.
+inline constexpr StepNumber setup_step = 0;
+
+using NamedValues = std::map<std::string, std::string>;
 
 enum class Language : std::uint8_t { python, bash };
 NLOHMANN_JSON_SERIALIZE_ENUM(Language, {{Language::python, "python"}, {Language::bash, "bash"}})
@@ -65,8 +70,11 @@ struct Greeting {
   std::uint32_t hash_seed = 0;
   SnapshotPlace snapshot;
   std::vector<std::string> names;
+  NamedValues secrets;
+  /// Encrypts any secret that a variable holds, in snapshots.
+  std::string seal_key;
 };
-SANDKEEP_JSON(Greeting, limits, hash_seed, snapshot, names)
+SANDKEEP_JSON(Greeting, limits, hash_seed, snapshot, names, secrets, seal_key)
 
 /// The code is the payload.
 struct StepRequest {
@@ -75,8 +83,10 @@ struct StepRequest {
   std::int64_t timeout_ms = 0;
   /// The daemon has stored every result up to this one, so the agent may forget them.
   StepNumber recorded = 0;
+  /// For the setup script alone.
+  NamedValues variables;
 };
-SANDKEEP_JSON(StepRequest, number, language, timeout_ms, recorded)
+SANDKEEP_JSON(StepRequest, number, language, timeout_ms, recorded, variables)
 
 struct LostVariable {
   std::string name;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "sandkeep/guest/launch.hpp"
+#include "sandkeep/guest/process_context.hpp"
 #include "sandkeep/guest/step.hpp"
 
 namespace sandkeep::guest {
@@ -19,11 +20,11 @@ class Shell {
   [[nodiscard]] Command command(std::vector<std::string> arguments) const;
 
  private:
-  void keep_state();
+  [[nodiscard]] Command command_for(const StepRequest& request) const;
+  void keep_context(StepNumber step);
 
   const Launcher& launcher_;
-  /// The working directory and then each exported variable, all ended by a NUL.
-  std::string state_;
+  ProcessContext context_;
 };
 
 }  // namespace sandkeep::guest

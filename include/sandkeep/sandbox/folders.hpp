@@ -33,6 +33,9 @@ struct Folders {
   fs::path skills = home / "skills";
 };
 
+/// Where the layers that setup scripts wrote are.
+fs::path setup_layers(const fs::path& state_dir);
+
 /// The sandbox's container, without its runs.
 container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
                          const config::Config& config);

@@ -4,7 +4,7 @@
 
 #include "sandkeep/config/config_file.hpp"
 #include "sandkeep/container/runtime.hpp"
-#include "sandkeep/sandbox/records.hpp"
+#include "sandkeep/sandbox/setup_cache.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -13,6 +13,7 @@ struct Host {
   config::ConfigFile& config;
   Records& records;
   const container::Runtime& runtime;
+  SetupCache setups;
   std::function<Timestamp()> now = timestamp_now;
   /// Frees memory for a sandbox that is about to start, or throws.
   std::function<Task<>(std::uint64_t bytes)> make_room;

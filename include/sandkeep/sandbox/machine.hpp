@@ -4,25 +4,27 @@
 #include <optional>
 
 #include "sandkeep/base/rpc.hpp"
+#include "sandkeep/egress/proxy.hpp"
 #include "sandkeep/sandbox/folders.hpp"
+#include "sandkeep/sandbox/host.hpp"
 
 namespace sandkeep::sandbox {
 
-/// A sandbox's container and the connection to its agent. It keeps no records and decides nothing.
-/// A method that fails leaves no new container behind.
+/// A sandbox's container, the connection to its agent, and its way out. It keeps no records and
+/// decides nothing. A method that fails leaves no new container behind.
 class Machine {
  public:
   /// Takes up the container if one of this ID is running.
-  Machine(const container::Runtime& runtime, const SandboxRecord& record, const Folders& folders);
+  Machine(const Host& host, const SandboxRecord& record, const Folders& folders);
 
-  Task<> boot(container::Plan plan);
+  Task<> boot(container::Plan plan, guest::NamedValues secrets = {});
   Task<> restore(container::Plan plan);
   /// Ends the container after saving every process. After a failure it may run on, disconnected.
   Task<> checkpoint(container::Plan plan);
   Task<> destroy();
 
   /// Connects anew to a container that is running.
-  Task<> connect();
+  Task<> connect(guest::NamedValues secrets = {});
   Task<> mount_run(std::string name, fs::path source);
 
   Task<bool> ends_within(Duration wait);
@@ -30,17 +32,23 @@ class Machine {
   [[nodiscard]] bool connected() const { return agent_ && agent_->connected(); }
   /// Throws `disconnected` if there is no agent.
   Task<Frame> ask(std::string operation, Frame request = {}, Deadline deadline = never);
+  /// What the proxy has refused since this was last called.
+  guest::Notices take_refusals() { return std::exchange(refusals_, {}); }
 
  private:
-  Task<> launch(std::function<container::Container()> start);
+  Task<> launch(std::function<container::Container()> start, guest::NamedValues secrets = {});
+  void open_proxy(Fd listener);
   [[nodiscard]] container::Plan with_runs(container::Plan plan) const;
-  [[nodiscard]] guest::Greeting greeting() const;
+  [[nodiscard]] guest::Greeting greeting(guest::NamedValues secrets) const;
 
+  config::ConfigFile& config_;
   const container::Runtime& runtime_;
   const SandboxRecord& record_;
   const Folders& folders_;
   std::shared_ptr<const container::Container> container_;
   std::shared_ptr<rpc::Client> agent_;
+  std::optional<egress::Proxy> proxy_;
+  guest::Notices refusals_;
 };
 
 }  // namespace sandkeep::sandbox

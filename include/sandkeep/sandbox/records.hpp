@@ -18,6 +18,29 @@ using guest::StepNumber;
 /// Covers the tables, the JSON in them, and the layout of the state folder.
 inline constexpr int format_version = 1;
 
+/// An environment's setup script, and how it went in one sandbox.
+struct Setup {
+  std::string script;
+  guest::NamedValues variables;
+  std::int64_t timeout_ms = 0;
+  std::int64_t max_age_ms = 0;
+  /// Under which its result may be reused.
+  std::string cache_key;
+
+  /// `running` from before it starts until it has ended.
+  guest::Status status = guest::Status::running;
+  int exit_code = -1;
+  std::string output;
+  /// It did not run here: an earlier sandbox's result was reused.
+  bool cached = false;
+  /// The folder in `layers` that has what it wrote, if that is not in the sandbox's own layer.
+  std::string layer;
+
+  [[nodiscard]] bool pending() const { return !script.empty() && status == guest::Status::running; }
+};
+SANDKEEP_JSON(Setup, script, variables, timeout_ms, max_age_ms, cache_key, status, exit_code,
+              output, cached, layer)
+
 /// The part of a sandbox's record that is stored as JSON: add members with defaults, and rename
 /// nothing.
 struct Details {
@@ -26,6 +49,13 @@ struct Details {
   std::string image;
   std::string profile;
   container::Resources resources;
+  std::string environment;
+  egress::Policy network;
+  std::map<std::string, config::SecretSource> secrets;
+  /// For the secrets that variables hold, in snapshots.
+  std::string seal_key;
+  config::ToolList tools;
+  Setup setup;
   /// Its own, so that no slip in the configuration can shorten the life of what is stored.
   std::int64_t retention_ms = 0;
   std::int64_t grace_ms = 0;
@@ -52,7 +82,7 @@ struct Details {
 };
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
               mounts, names, snapshot_file, snapshot, checkpointed, notices, packages, disk_used,
-              expired)
+              expired, environment, network, secrets, seal_key, tools, setup)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);
@@ -93,6 +123,7 @@ class Records {
   /// Last used first. A negative `limit` gives all.
   std::vector<SandboxRecord> list(const std::string& account, Phase phase, std::int64_t limit);
   std::uint64_t count_live(const std::string& account);
+  void transfer(const std::string& from, const std::string& to);
 
   /// Those that a daemon left with something under way.
   std::vector<std::string> unsettled();
@@ -103,10 +134,20 @@ class Records {
   /// Stores the result together with what it did to the sandbox's record.
   void finish_step(const SandboxRecord& record, const StepRecord& step, bool details_changed);
   std::optional<StepRecord> find_step(const std::string& id, StepNumber number);
+  /// The last `limit` steps below `before`, in order, with no previews and only the code's start.
+  std::vector<StepRecord> list_steps(const std::string& id, StepNumber before, std::int64_t limit,
+                                     std::int64_t code_characters);
   std::vector<StepNumber> unfinished_steps(const std::string& id);
   StepNumber last_step(const std::string& id);
   void copy_steps(const std::string& from, const std::string& to);
   void forget_steps(const std::string& id);
+
+  /// Offers a finished setup to later sandboxes, in place of any with the same key.
+  void add_setup(const Setup& setup, Timestamp now);
+  /// The result under this key, unless it is older than `wanted` allows.
+  std::optional<Setup> find_setup(const Setup& wanted, Timestamp now);
+  /// Forgets the results that are no longer offered or used, and returns the others' layers.
+  std::vector<std::string> prune_setups(Timestamp now);
 
   /// Returns once every change so far would survive a power cut.
   Task<> flush();

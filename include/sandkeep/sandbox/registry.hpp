@@ -3,15 +3,11 @@
 #include <map>
 #include <memory>
 
+#include "sandkeep/sandbox/origin.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
 #include "sandkeep/sandbox/trial.hpp"
 
 namespace sandkeep::sandbox {
-
-struct Wishes {
-  std::string name;
-  std::string profile;
-};
 
 /// All of a daemon's sandboxes. Only those that are awake or in use are in memory.
 class Registry {
@@ -31,6 +27,9 @@ class Registry {
   std::shared_ptr<Sandbox> find(const std::string& account, std::string_view id);
   /// Null unless the sandbox is in memory.
   [[nodiscard]] std::shared_ptr<Sandbox> loaded(const std::string& id) const;
+
+  /// Gives all of one account's sandboxes to another.
+  void transfer(const std::string& from, const std::string& to);
 
   /// Throws if the account may have no more live sandboxes.
   void require_allowance(const std::string& account);

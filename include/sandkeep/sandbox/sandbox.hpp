@@ -38,6 +38,11 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
 
   /// Throws, with what to do next, if the sandbox has ended or expired.
   void require_live();
+  /// Throws if the sandbox's environment does not allow the tool.
+  void require_tool(std::string_view tool) const;
+  void transfer_to(std::string account) { record_.account = std::move(account); }
+  /// A step or the setup script is under way.
+  [[nodiscard]] bool busy() const { return steps_.busy() || setting_up(); }
   [[nodiscard]] Use use();
   /// Wakes the sandbox if need be, and calls its agent.
   Task<Frame> ask(std::string operation, Frame request, Deadline deadline = never);
@@ -56,9 +61,16 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<> clear_remains();
   /// Whether `wake` has nothing to do.
   [[nodiscard]] bool ready() const;
+  /// Also runs the setup script, if that is still to do.
   Task<> wake();
   /// Nothing if, without force, the sandbox turned out to be in use.
   Task<std::optional<Slumber>> hibernate(Force force);
+
+  // Setup, in sandbox_setup.cpp.
+
+  [[nodiscard]] bool setting_up() const { return setup_run_ && !setup_run_->done(); }
+  /// The next `wake` starts it afresh.
+  Task<> interrupt_setup(Deadline deadline);
 
   // Life, in sandbox_life.cpp.
 
@@ -91,10 +103,17 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<bool> reattach();
   Task<bool> reattach_or_abandon();
   Task<> thaw();
+  Task<> power_on();
   Task<> power_up();
   Task<> remount_runs();
   Task<bool> try_checkpoint();
   guest::Notices go_cold(std::string cause);
+
+  Pending<bool> begin_setup();
+  Task<bool> run_setup(Use in_use);
+  Task<> keep_setup(Setup setup);
+  Task<> abandon_setup(Setup setup);
+  void refuse_if_discarded() const;
 
   Task<> check_vitals();
   Task<> perform(Duty duty);
@@ -114,12 +133,15 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Steps steps_;
   Turnstile power_turns_;
   std::map<std::string, Pending<Json>> errands_;
+  std::optional<Pending<bool>> setup_run_;
+  bool setup_interrupted_ = false;
 
   std::size_t uses_ = 0;
   Timestamp use_saved_at_;
   std::optional<Timestamp> first_unsaved_at_;
   Timestamp last_unsaved_at_;
-  Timestamp last_snapshot_at_;
+  /// When the kernel last did something for us, such as saving or measuring its variables.
+  Timestamp last_errand_at_;
   Timestamp snapshot_rest_until_;
   guest::Vitals usage_;
   /// The reading against which the next shows whether a job is at work.

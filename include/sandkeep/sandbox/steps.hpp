@@ -32,7 +32,8 @@ class Steps {
   Task<StepRecord> await(StepNumber number, Deadline deadline);
 
   Task<> cancel(std::vector<StepNumber> numbers);
-  /// Stops the running step, drops the queued ones, and waits for that until `deadline`.
+  Task<> tell_agent_to_cancel(std::vector<StepNumber> numbers);
+  /// Stops the running step or setup, drops the queued steps, and waits for that until `deadline`.
   Task<std::vector<StepNumber>> interrupt_all(Deadline deadline);
   Task<bool> wait_until_idle(Deadline deadline);
 
@@ -45,6 +46,8 @@ class Steps {
  private:
   struct OpenStep {
     StepRecord record;
+    /// As it was given, where the record has any secret masked.
+    std::string code;
     Duration timeout{};
     /// Alive for as long as the call that awaits the step.
     std::weak_ptr<rpc::Exchange> caller;

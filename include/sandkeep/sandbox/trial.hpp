@@ -1,11 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "sandkeep/base/async.hpp"
-#include "sandkeep/config/config.hpp"
-#include "sandkeep/container/runtime.hpp"
+#include "sandkeep/sandbox/host.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -19,7 +16,6 @@ SANDKEEP_JSON(Trial, isolation_problem, checkpoint_problem, limits_held_by)
 
 /// Starts, dumps and restores a throwaway sandbox. CRIU's own check passes where dumps fail, and a
 /// dump that cannot be restored would lose what it was meant to keep.
-Task<Trial> run_trial(const container::Runtime& runtime,
-                      std::shared_ptr<const config::Config> config);
+Task<Trial> run_trial(const Host& host);
 
 }  // namespace sandkeep::sandbox

@@ -16,6 +16,8 @@ struct Call {
   /// When the caller must have an answer, if only that the work goes on.
   Deadline deadline;
   Json arguments;
+  /// What the sandbox's environment must allow.
+  std::string tool;
   /// Set once the call has a sandbox, so that even a failure can name it.
   std::shared_ptr<sandbox::Sandbox> sandbox;
   sandbox::Sandbox::Use use;
@@ -37,6 +39,8 @@ struct Call {
   /// The same, and then calls its agent.
   Task<Frame> ask(std::string operation, Frame request);
 
+  /// Waits for the sandbox's setup script, if that is still to run. False at the deadline.
+  Task<bool> await_setup();
   /// Waits for `work`, with a word of progress now and then. False at the deadline.
   Task<bool> await(Pending<Json> work, std::string activity);
   /// Waits likewise for a step.

@@ -9,7 +9,9 @@ namespace sandkeep::tools {
 /// idle, busy, frozen, hibernated, ended or expired.
 std::string state_of(sandbox::Sandbox& sandbox);
 
-/// A line's worth on each of an account's sandboxes in one phase, last used first.
+/// A line's worth on one sandbox.
+Json summarize(sandbox::Registry& registry, const sandbox::SandboxRecord& stored);
+/// The same on each of an account's sandboxes in one phase, last used first.
 Json summarize(sandbox::Registry& registry, const std::string& account, sandbox::Phase phase,
                std::int64_t limit);
 std::string describe_summary(const Json& summary);

@@ -12,6 +12,7 @@ from .cells.runner import Runner
 from .channel import Channel, Message
 from .errors import KernelError, describe
 from .namespace import Baseline
+from .packages import PackageWatch
 from .process import census, descriptors, standby
 
 _AGENT_DESCRIPTOR = 3
@@ -25,6 +26,7 @@ class Server:
         imports.add_working_directory()
         self._baseline = Baseline(dict(os.environ), list(sys.path))
         self._standbys = standby.Standbys()
+        self._packages = PackageWatch()
         self._asleep: standby.Sleeper | None = None  # Set while this process is a standby.
         self._names_sent: set[str] | None = None
         self._received: list[int] = []
@@ -56,6 +58,7 @@ class Server:
             handlers |= {"take_over": self._take_over}
         else:
             handlers |= {"run": self._run, "standby": self._fork_standby, "load": self._load}
+            handlers |= {"packages": lambda _: {"notes": self._packages.look()}}
         if operation not in handlers:
             role = "standby" if self._asleep else "kernel"
             raise KernelError(f"a {role} has no operation {operation!r}")
@@ -73,8 +76,13 @@ class Server:
 
     def _run(self, request: Message) -> Message:
         step, code, folder = request["step"], request["code"], request["figures"]
+        self._packages.look()
         outcome, figures = self._runner.run(step, code, folder, self._take_descriptor())
         reply: Message = {"outcome": outcome, "figures": figures}
+        if notes := self._packages.take():
+            reply["notes"] = notes
+        if self._runner.restart_wanted:
+            reply["restart"] = True
         names = self._namespace.variables().keys()
         if names != self._names_sent:
             self._names_sent = set(names)
@@ -110,17 +118,22 @@ class Server:
 
     def _save(self, request: Message) -> Message:
         from .snapshot.save import save  # Start-up does not pay for snapshots.
+        from .snapshot.seals import Sealer
 
         found = self._census()
         entries = inventory.measure(self._namespace.variables())
         sizes = {entry.name: entry.bytes for entry in entries}
-        reply = save(request["path"], self._namespace, sizes, self._baseline, found)
+        sealer = Sealer.for_request(request)
+        reply = save(request["path"], self._namespace, sizes, self._baseline, found, sealer)
         return reply | inventory.summarize(entries) | {"holds": found.holds()}
 
     def _load(self, request: Message) -> Message:
         from .snapshot.load import load
+        from .snapshot.seals import Sealer
 
-        lost = load(request["path"], request["journal"], self._namespace)
+        sealer = Sealer.for_request(request)
+        lost = load(request["path"], request["journal"], self._namespace, sealer)
+        self._packages.look()
         return {
             "names": list(self._namespace.variables()),
             "lost": [{"name": name, "reason": reason} for name, reason in lost.items()],

@@ -25,10 +25,16 @@ class Runner:
         self.event_loop = EventLoop()
         self._shell = Shell.create(self._interrupts, self.event_loop)
         self.namespace = Namespace(self._shell.user_ns, self._shell.user_ns_hidden)
+        self.restart_wanted = False
+        self._shell.register_magic_function(self._want_restart, "line", "restart")
+
+    def _want_restart(self, _: str) -> None:
+        """Start Python afresh after this step, keeping the variables."""
+        self.restart_wanted = True
 
     def run(self, step: int, code: str, figure_folder: str, pipe: int) -> tuple[Outcome, list[str]]:
         """Return how the step ended, and the paths of its figures."""
-        kernel = os.getpid()
+        kernel, self.restart_wanted = os.getpid(), False
         output.attach(pipe)
         gallery.begin_step(figure_folder, step)
         importlib.invalidate_caches()  # A package may have been installed since the last step.

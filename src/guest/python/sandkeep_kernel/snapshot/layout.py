@@ -32,11 +32,19 @@ class Region(NamedTuple):
     offset: int
 
 
+class Seals(NamedTuple):
+    """Where secrets were blanked, and their bytes after a nonce, in hexadecimal."""
+
+    extents: list[Extent]
+    encrypted: str
+
+
 class Index(NamedTuple):
     records: list[Record]
     blocks: list[Extent]
     regions: list[Region]
     unsaved: dict[str, str]  # Names with reasons.
+    seals: Seals
 
 
 def is_setting(name: str) -> bool:
@@ -61,9 +69,11 @@ def read_index(descriptor: int) -> Index:
     if not whole or zlib.crc32(encoded := os.pread(descriptor, size, offset)) != checksum:
         raise KernelError("the snapshot is damaged")
     fields = json.loads(encoded)
+    sealed, encrypted = fields.get("seals", ([], ""))
     return Index(
         records=[Record(name, [Extent(*e) for e in parts]) for name, parts in fields["records"]],
         blocks=[Extent(*block) for block in fields["blocks"]],
         regions=[Region(*region) for region in fields["regions"]],
         unsaved=fields["unsaved"],
+        seals=Seals([Extent(*extent) for extent in sealed], encrypted),
     )

@@ -11,10 +11,11 @@ from ..errors import KernelError
 from ..namespace import Namespace
 from . import layout
 from .journal import Journal
-from .reader import Contents, Stream
+from .reader import Contents, File, Stream
+from .seals import Sealer
 
 
-def load(path: str, journal_path: str, namespace: Namespace) -> dict[str, str]:
+def load(path: str, journal_path: str, namespace: Namespace, sealer: Sealer) -> dict[str, str]:
     """Bind the saved names, and return those that are lost, with reasons."""
     with contextlib.ExitStack() as cleanup:
         file = os.open(path, os.O_RDONLY)
@@ -26,7 +27,7 @@ def load(path: str, journal_path: str, namespace: Namespace) -> dict[str, str]:
         gc.disable()  # Otherwise it scans the growing heap over and over.
         cleanup.callback(gc.enable)
 
-        loader = _Loader(file, index, journal, namespace.globals)
+        loader = _Loader(File(file, sealer.unseal(index.seals)), index, journal, namespace.globals)
         troubled = journal.deaths or journal.deadly_modules
         lost = {} if not troubled and loader.load_whole() else loader.salvage()
         journal.clear()
@@ -35,7 +36,7 @@ def load(path: str, journal_path: str, namespace: Namespace) -> dict[str, str]:
 
 class _Loader:
     def __init__(
-        self, file: int, index: layout.Index, journal: Journal, namespace: dict[str, Any]
+        self, file: File, index: layout.Index, journal: Journal, namespace: dict[str, Any]
     ) -> None:
         self._file = file
         self._index = index

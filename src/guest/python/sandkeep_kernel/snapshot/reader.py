@@ -4,11 +4,13 @@ import mmap
 import os
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import KernelError
 from . import layout
 from .layout import Extent
+from .seals import Patches
 
 # Each block gets a mapping of its own, which `del` then frees, but a process may have only so many.
 _SMALLEST_MAPPED = 4 << 20
@@ -18,11 +20,37 @@ class Block(bytearray):
     """A small block's memory. Its type tells it from a `bytearray` of the user's."""
 
 
+@dataclass(frozen=True)
+class File:
+    """A snapshot's bytes, with the secrets that were blanked put back."""
+
+    descriptor: int
+    patches: Patches
+
+    def read(self, size: int, offset: int) -> bytes:
+        if not self.patches:
+            return os.pread(self.descriptor, size, offset)
+        buffer = memoryview(bytearray(size))
+        return bytes(buffer[: self.read_into(buffer, offset)])
+
+    def read_into(self, buffer: memoryview, offset: int) -> int:
+        count = os.preadv(self.descriptor, [buffer], offset)
+        self.patches.apply(buffer[:count], offset)
+        return count
+
+    def map(self, size: int, offset: int) -> mmap.mmap:
+        memory = mmap.mmap(
+            self.descriptor, size, access=mmap.ACCESS_COPY, offset=offset, trackfd=False
+        )
+        self.patches.apply(memory, offset)
+        return memory
+
+
 class Stream:
     """A sequence of extents, as the file that an unpickler reads."""
 
-    def __init__(self, descriptor: int, extents: Iterable[Extent] = ()) -> None:
-        self._descriptor = descriptor
+    def __init__(self, file: File, extents: Iterable[Extent] = ()) -> None:
+        self._file = file
         self.select(extents)
 
     def __bool__(self) -> bool:
@@ -35,7 +63,7 @@ class Stream:
         parts = []
         while size and self._extents:
             offset, available = self._extents[0]
-            parts.append(os.pread(self._descriptor, min(size, available), offset))
+            parts.append(self._file.read(min(size, available), offset))
             size -= self._advance(len(parts[-1]))
         return b"".join(parts)
 
@@ -43,9 +71,7 @@ class Stream:
         view, filled = memoryview(buffer), 0
         while filled < len(view) and self._extents:
             offset, available = self._extents[0]
-            filled += self._advance(
-                os.preadv(self._descriptor, [view[filled:][:available]], offset)
-            )
+            filled += self._advance(self._file.read_into(view[filled:][:available], offset))
         return filled
 
     def readline(self) -> bytes:
@@ -63,23 +89,23 @@ class Stream:
 class Blob:
     """Bytes that were written outside any record."""
 
-    def __init__(self, descriptor: int, extent: Extent, strings: dict[str, str]) -> None:
-        self._descriptor = descriptor
+    def __init__(self, file: File, extent: Extent, strings: dict[str, str]) -> None:
+        self._file = file
         self._extent = extent
         self.strings = strings  # Lets all the blobs of one load share equal strings.
 
     def stream(self) -> Stream:
-        return Stream(self._descriptor, [self._extent])
+        return Stream(self._file, [self._extent])
 
     def view(self) -> memoryview:
-        return _view(self._descriptor, self._extent)
+        return _view(self._file, self._extent)
 
 
 class Contents:
     """Resolves the references in a file's records. Their keys are part of the format."""
 
-    def __init__(self, descriptor: int, index: layout.Index, namespace: dict[str, Any]) -> None:
-        self._descriptor = descriptor
+    def __init__(self, file: File, index: layout.Index, namespace: dict[str, Any]) -> None:
+        self._file = file
         self._index = index
         self._namespace = namespace
         self._blocks: dict[int, memoryview] = {}
@@ -90,10 +116,10 @@ class Contents:
             case ("region", number):
                 block, offset = self._index.regions[number]
                 if block not in self._blocks:
-                    self._blocks[block] = _view(self._descriptor, self._index.blocks[block])
+                    self._blocks[block] = _view(self._file, self._index.blocks[block])
                 return self._blocks[block][offset:]
             case ("blob", offset, size):
-                return Blob(self._descriptor, Extent(offset, size), self._strings)
+                return Blob(self._file, Extent(offset, size), self._strings)
             case ("namespace",):
                 return self._namespace
             case ("value", value):
@@ -101,14 +127,14 @@ class Contents:
         raise KernelError("the snapshot is damaged")
 
 
-def _view(descriptor: int, extent: Extent) -> memoryview:
+def _view(file: File, extent: Extent) -> memoryview:
     mapped = extent.size >= _SMALLEST_MAPPED
     lead = extent.offset % (mmap.ALLOCATIONGRANULARITY if mapped else 16)  # Keeps the alignment.
     start, size = extent.offset - lead, extent.size + lead
     memory: mmap.mmap | Block
     if mapped:
-        memory = mmap.mmap(descriptor, size, access=mmap.ACCESS_COPY, offset=start, trackfd=False)
+        memory = file.map(size, start)
     else:
         memory = Block(size)
-        Stream(descriptor, [Extent(start, size)]).readinto(memory)
+        Stream(file, [Extent(start, size)]).readinto(memory)
     return memoryview(memory)[lead:]

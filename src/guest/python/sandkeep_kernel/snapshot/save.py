@@ -15,6 +15,7 @@ from ..namespace import Baseline, Namespace
 from ..process import forking
 from ..process.census import Census
 from . import layout, settings, worker
+from .seals import Sealer
 from .watchdog import Watchdog
 from .worker import Item, Job
 
@@ -27,14 +28,15 @@ def save(
     sizes: dict[str, int],
     baseline: Baseline,
     census: Census,
+    sealer: Sealer,
 ) -> Message:
     """Write a new file at `path`, or leave none. `sizes` has an estimate for each variable."""
     items = _items(namespace, sizes, baseline)
-    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+    file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o644)
     try:
         with tempfile.TemporaryDirectory(prefix="snapshot-", ignore_cleanup_errors=True) as scratch:
             unsaved = dict.fromkeys(filter(layout.is_setting, sizes), "its name is reserved")
-            job = Job(file, items, namespace.globals, scratch, census.descriptors, unsaved)
+            job = Job(file, items, namespace.globals, scratch, census.descriptors, unsaved, sealer)
             while not _attempt(job):
                 pass
         size = os.fstat(file).st_size

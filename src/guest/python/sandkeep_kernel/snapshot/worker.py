@@ -14,6 +14,7 @@ from ..errors import describe
 from ..process import descriptors
 from .pickler import Pickler
 from .reduction import Context
+from .seals import Sealer
 from .writer import DiskError, Writer
 
 _SMALL = 1 << 20
@@ -34,6 +35,7 @@ class Job:
     scratch_folder: str
     inherited: list[descriptors.Descriptor]
     unsaved: dict[str, str]  # Names with reasons. Grows from one attempt to the next.
+    sealer: Sealer
 
 
 def run(job: Job, pipe: int) -> NoReturn:
@@ -47,7 +49,7 @@ def run(job: Job, pipe: int) -> NoReturn:
         while not (writer := _pickle_all(job, report)):
             pass
         report("finishing")
-        writer.finish(job.unsaved)
+        writer.finish(job.unsaved, job.sealer)
         report("done")
     except DiskError as error:
         report("error", str(error))

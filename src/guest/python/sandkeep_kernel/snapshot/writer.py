@@ -10,6 +10,7 @@ from typing import Any
 from .. import libc
 from . import layout
 from .layout import Extent, Index, Record, Region
+from .seals import Sealer
 
 _WINDOW = 2 << 20
 _WINDOWS_IN_FLIGHT = 4
@@ -68,7 +69,7 @@ class Writer:
         self._memory.append((address, size, owner))
         return Reference(("region", len(self._memory) - 1))
 
-    def finish(self, unsaved: dict[str, str]) -> None:
+    def finish(self, unsaved: dict[str, str], sealer: Sealer) -> None:
         spans, regions = _merge([(address, size) for address, size, _ in self._memory])
         space = os.fstatvfs(self._descriptor)
         needed, free = sum(end - start for start, end in spans), space.f_bavail * space.f_frsize
@@ -78,7 +79,9 @@ class Writer:
                 f"{reason}: the snapshot needs {needed} more bytes, and {free} are free"
             )
         blocks = [self._append_block(start, end - start) for start, end in spans]
-        index = Index(self._records, blocks, regions, unsaved)
+        seals = sealer.seal(self._descriptor, layout.HEADER.size)
+        reasons = {name: sealer.redact(reason) for name, reason in unsaved.items()}
+        index = Index(self._records, blocks, regions, reasons, seals)
         header, encoded = layout.encode_index(index, self.position)
         self.append(encoded)
         os.lseek(self._descriptor, 0, os.SEEK_SET)

@@ -1,0 +1,26 @@
+#pragma once
+
+// What a sandbox takes from the configuration when it is made. Later edits do not reach it.
+
+#include "sandkeep/sandbox/records.hpp"
+
+namespace sandkeep::sandbox {
+
+/// What a caller asks of a new sandbox. Empty means the default.
+struct Wishes {
+  std::string name;
+  std::string environment;
+  std::string profile;
+  std::string network;
+};
+
+Details details_for_new(const Wishes& wishes, const config::Config& config);
+/// Without the parent's contents.
+Details details_for_fork(const SandboxRecord& parent, const Wishes& wishes,
+                         const config::Config& config);
+
+/// Throws unless `tool` is on an environment's list, or only watches or stops a sandbox.
+void require_allowed(const config::ToolList& tools, std::string_view tool,
+                     const std::string& environment);
+
+}  // namespace sandkeep::sandbox

@@ -1,0 +1,50 @@
+#include "sandkeep/guest/secrets.hpp"
+
+#include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
+
+namespace sandkeep::guest {
+namespace {
+
+constexpr std::string_view reference_mark = "\x1esecret:";
+/// Shorter lines, such as a lone brace, say nothing and are everywhere.
+constexpr std::size_t shortest_masked_line = 8;
+
+}  // namespace
+
+Secrets::Secrets(NamedValues values) : values_(std::move(values)) {
+  for (const auto& [name, value] : values_) {
+    const std::string label = fmt::format("[secret {}]", name);
+    mask_.add(value, label);
+    // As JSON and, for most values, Python's repr spell it.
+    const std::string quoted = dump_json(value);
+    mask_.add(quoted.substr(1, quoted.size() - 2), label);
+    for (const std::string_view line : split(value, '\n')) {
+      if (trim(line).size() >= shortest_masked_line) mask_.add(std::string(trim(line)), label);
+    }
+    const std::string reference = fmt::format("{}{};", reference_mark, name);
+    refer_.add(value, reference);
+    resolve_.add(reference, value);
+  }
+}
+
+std::string Secrets::refer(std::string text) const {
+  return refer_.replace(std::move(text));
+}
+
+std::optional<std::string> Secrets::resolve(std::string text) const {
+  text = resolve_.replace(std::move(text));
+  if (text.contains(reference_mark)) return std::nullopt;
+  return text;
+}
+
+Secrets& own_secrets() {
+  static Secrets secrets;
+  return secrets;
+}
+
+std::string masked(std::string text) {
+  return own_secrets().mask().replace(std::move(text));
+}
+
+}  // namespace sandkeep::guest

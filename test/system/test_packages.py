@@ -1,0 +1,43 @@
+"""Installing packages under a running kernel."""
+
+import base64
+import io
+import zipfile
+
+
+def put_wheel(box, version):
+    """Write a wheel of the package tally-kit, whose module is `tally`, and return its name."""
+    name, info = f"tally_kit-{version}-py3-none-any.whl", f"tally_kit-{version}.dist-info"
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as wheel:
+        wheel.writestr("tally/__init__.py", f"release = {version!r}")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tally-kit\nVersion: {version}")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
+        wheel.writestr(f"{info}/RECORD", "")
+    content = base64.b64encode(archive.getvalue()).decode()
+    assert not box.call("write_file", path=name, content=content, encoding="base64").is_error
+    return name
+
+
+def test_an_install_needs_no_restart_and_a_replacement_is_told(box):
+    first, second = put_wheel(box, "1.0"), put_wheel(box, "2.0")
+    assert "ModuleNotFoundError" in box.python("kept = 11; import tally").text
+    assert box.bash(f"pip install -q {first}").output == ""
+    assert box.python("import tally; print(tally.release)").output == "1.0"
+
+    notice = "The Python kernel still holds tally_kit 1.0, although 2.0 is now installed"
+    assert notice in box.bash(f"pip install -q {second}").output
+    assert notice in box.python("import tally").output
+    assert box.python("print(tally.release)").output == "1.0"
+
+    restarted = box.python("pending = (n for n in [1])\n%restart")
+    assert restarted.meta["lost"] == ["pending"]
+    assert box.python("print(tally.release, kept)").output == "2.0 11"
+    assert "still holds tally_kit 2.0" in box.python(f"!pip install -q {first}").output
+
+
+def test_replacing_a_package_that_was_never_imported_says_nothing(box):
+    first, second = put_wheel(box, "1.0"), put_wheel(box, "2.0")
+    assert box.python(f"!pip install -q {first}").output == ""
+    upgrade = f"!pip install -q {second}\nimport tally; print(tally.release)"
+    assert box.python(upgrade).output == "2.0"
