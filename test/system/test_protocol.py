@@ -1,4 +1,4 @@
-"""JSON-RPC and MCP on the wire. test_typescript.py checks shapes against the official schemas."""
+"""JSON-RPC and MCP on the wire. test_official_clients.py checks shapes against the schemas."""
 
 import json
 

@@ -1,13 +1,37 @@
-// Connects the official client to `sandkeep stdio`, by SANDKEEP_BINARY and SANDKEEP_CONFIG.
+// Connects the official client to `sandkeep stdio`, by SANDKEEP_BINARY and SANDKEEP_CONFIG, or if
+// SANDKEEP_URL is set, to that with SANDKEEP_TOKEN.
 
 import assert from "node:assert/strict";
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 export const STATELESS = "2026-07-28";
 
 // Keeps each server process's raw input and output in the folder $1, for validate.mjs.
 const RECORDED = 'exec "$0" stdio < <(tee "$1/$$.in") > >(tee "$1/$$.out")';
+
+function openTransport(transcripts) {
+  const { SANDKEEP_BINARY, SANDKEEP_TOKEN, SANDKEEP_URL } = process.env;
+  if (SANDKEEP_URL) {
+    const headers = { Authorization: `Bearer ${SANDKEEP_TOKEN}` };
+    return new StreamableHTTPClientTransport(new URL(SANDKEEP_URL), { requestInit: { headers } });
+  }
+  return new StdioClientTransport({
+    command: "bash",
+    // Bash reads .bashrc when its input is a socket, as Node's pipes are.
+    args: ["--norc", "-c", RECORDED, SANDKEEP_BINARY, transcripts],
+    env: process.env,
+  });
+}
+
+/** Leaves as abruptly as the transport allows. */
+export async function vanish(client) {
+  if (!client.transport.pid) return client.close();
+  await new Promise((resolve) => {
+    client.onclose = resolve;
+    process.kill(client.transport.pid, "SIGKILL");
+  });
+}
 
 export async function connect(revision, transcripts) {
   const client = new Client(
@@ -16,14 +40,7 @@ export async function connect(revision, transcripts) {
       ? { versionNegotiation: { mode: { pin: revision } } }
       : { supportedProtocolVersions: [revision] },
   );
-  await client.connect(
-    new StdioClientTransport({
-      command: "bash",
-      // Bash reads .bashrc when its input is a socket, as Node's pipes are.
-      args: ["--norc", "-c", RECORDED, process.env.SANDKEEP_BINARY, transcripts],
-      env: process.env,
-    }),
-  );
+  await client.connect(openTransport(transcripts));
   assert.equal(client.getNegotiatedProtocolVersion(), revision);
   return client;
 }

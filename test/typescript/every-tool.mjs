@@ -34,8 +34,14 @@ assert.equal((await chat.attempt("status", { step, wait: 45 })).status, "interru
 await chat.call("interrupt");
 
 assert.equal((await chat.waitForStatus(/kept: int/)).state, "idle");
+await chat.call("write_file", { path: "/outputs/answer.txt", content: "42" });
 await chat.call("end_sandbox");
 assert.ok((await chat.attempt("status")).isError);
+
+const [template] = (await client.listResourceTemplates()).resourceTemplates;
+const uri = template.uriTemplate.replace("{sandbox_id}", chat.id).replace("{+path}", "answer.txt");
+assert.ok((await client.listResources()).resources.some((resource) => resource.uri === uri));
+assert.equal((await client.readResource({ uri })).contents[0].text, "42");
 
 const { tools } = await client.listTools();
 assert.deepEqual(chat.toolsCalled, new Set(tools.map((tool) => tool.name)));

@@ -4,7 +4,7 @@
 // `logs` (Loghub's samples) and `aviti-wgs` (a Bases2Fastq run from MultiQC's test data).
 
 import assert from "node:assert/strict";
-import { assertPng, Chat, connect, STATELESS } from "./connect.mjs";
+import { assertPng, Chat, connect, STATELESS, vanish } from "./connect.mjs";
 
 const [transcripts, url] = process.argv.slice(2);
 
@@ -68,10 +68,7 @@ const { ended } = await first.startLoop();
 assert.equal((await first.attempt("interrupt")).status, "interrupted");
 assert.equal((await ended).status, "interrupted");
 
-await new Promise((resolve) => {
-  first.client.onclose = resolve;
-  process.kill(first.client.transport.pid, "SIGKILL");
-});
+await vanish(first.client);
 
 const second = new Chat(await connect(STATELESS, transcripts), first.id);
 await second.waitForStatus(/logs: .*DataFrame/);

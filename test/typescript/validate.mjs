@@ -13,6 +13,9 @@ import addFormats from "ajv-formats";
 const RESULT_OF = {
   initialize: "InitializeResult",
   ping: "EmptyResult",
+  "resources/list": "ListResourcesResult",
+  "resources/read": "ReadResourceResult",
+  "resources/templates/list": "ListResourceTemplatesResult",
   "server/discover": "DiscoverResult",
   "tools/call": "CallToolResult",
   "tools/list": "ListToolsResult",
