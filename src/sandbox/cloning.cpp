@@ -13,12 +13,15 @@ namespace sandkeep::sandbox {
 namespace {
 
 git::CloneRequest request_for(const CloneOrder& order, const SandboxRecord& record,
-                              const config::Git& git) {
+                              const config::Config& config) {
+  const config::Git& git = config.git;
   git::CloneRequest request{.url = order.url.text,
                             .ref = order.ref,
                             .depth = order.depth,
                             .directory = container::staged("clone"),
+                            .policy = record.details.network,
                             .hosts = git.hosts,
+                            .upstream = config.upstream,
                             .ca_file = git.ca_file};
   request.max_bytes = std::min(request.max_bytes, record.details.resources.disk_limit);
   if (!container::is_rootless()) request.run_as = container::helper_id();
@@ -43,7 +46,7 @@ git::CloneResult fetch_repository(const git::CloneRequest& request, const fs::pa
 Task<> fetch_and_adopt(Sandbox& sandbox, const CloneOrder& order, std::string parcel,
                        CloneOutcome& outcome) {
   const git::CloneRequest request =
-      request_for(order, sandbox.record(), sandbox.host().config.current()->git);
+      request_for(order, sandbox.record(), *sandbox.host().config.current());
   sandbox.disk().reserve(0);
   co_await sandbox.wake();
   const git::CloneResult fetched = co_await off_loop(
