@@ -2,9 +2,8 @@
 
 Runs clang-tidy on the build's sources, or on those under the given folders.
 
-Nearly all of clang-tidy's time goes to library headers, so the sources of one folder and target
-are checked as one translation unit. File-local names must therefore be unique among them. A unit
-that has passed is not checked again until something that it includes changes.
+The sources of one folder and target are checked as one translation unit, as they are compiled. A
+unit that has passed is not checked again until something that it includes changes.
 """
 
 import hashlib
@@ -55,11 +54,19 @@ def parsing_flags(command: str) -> list[str]:
     return flags
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    if compiled.parent.name != "Unity":
+        return [compiled.resolve()]
+    return [Path(path).resolve() for path in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def find_units(build_dir: Path, folders: list[Path]) -> list[Unit]:
     units: dict[str, Unit] = {}
     seen: set[Path] = set()
-    for entry in json.loads((build_dir / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
+    entries = json.loads((build_dir / "compile_commands.json").read_text())
+    for entry, source in (
+        (each, path) for each in entries for path in sources_of(Path(each["file"]))
+    ):
         wanted = any(map(source.is_relative_to, folders)) and not source.is_relative_to(build_dir)
         if not wanted or source in seen:
             continue
