@@ -132,7 +132,8 @@ void Session::refuse(Ticket ticket, const Error& error) {
   if (!job) return;
   const Request& request = job.mapped();
   const bool missing = error.code() == ErrorCode::not_found;
-  const bool mistaken = missing || error.code() == ErrorCode::invalid;
+  const bool mistaken =
+      missing || error.code() == ErrorCode::invalid || error.code() == ErrorCode::denied;
   Refusal refusal{mistaken ? Fault::invalid_params : Fault::internal, error.what()};
   if (missing && request.resource.is_string()) {
     if (request.revision != stateless_revision) refusal.fault = Fault::unknown_resource;
@@ -152,6 +153,11 @@ void Session::settle(const Request& request, std::optional<Outgoing> reply) {
     return;
   }
   Batch& batch = *request.batch;
+  if (reply && (batch.bytes += reply->text.size()) > max_message_bytes) {
+    reply =
+        error_message(request.id, {Fault::internal, "the batch's replies are over the limit of " +
+                                                        format_size(max_message_bytes)});
+  }
   if (reply) batch.replies.push_back(std::move(reply->text));
   if (--batch.awaited == 0 && !batch.replies.empty()) {
     driver_.send({"[" + join(batch.replies, ",") + "]"});

@@ -19,13 +19,22 @@ constexpr std::uint64_t max_resource_bytes = 4 * mib;
 constexpr std::size_t resources_per_page = 500;
 constexpr std::size_t max_completions = 100;
 
-/// Newest first, an order that use does not change between two pages.
-std::vector<SandboxRecord> every_sandbox(sandbox::Host& host, const std::string& account) {
+/// An account reads one thing at a time, so that a flood of requests takes one thread and little
+/// memory.
+Task<Turnstile::Turn> turn_of(const std::string& account) {
+  static std::map<std::string, Turnstile> turnstiles;
+  return turnstiles[account].enter();
+}
+
+/// Those whose environment lets files be read. Newest first, an order that use does not change
+/// between two pages.
+std::vector<SandboxRecord> readable_sandboxes(sandbox::Host& host, const std::string& account) {
   using enum sandbox::Phase;
   std::vector<SandboxRecord> records;
   for (const sandbox::Phase phase : {live, ended, expired, purged}) {
     std::ranges::move(host.records.list(account, phase, -1), std::back_inserter(records));
   }
+  std::erase_if(records, [](const auto& each) { return !each.details.tools.allows("read_file"); });
   std::ranges::sort(records, std::greater(),
                     [](const SandboxRecord& each) { return std::tie(each.created_at, each.id); });
   return records;
@@ -69,7 +78,8 @@ Json page_of_resources(const fs::path& state_dir, std::span<const SandboxRecord>
 
 Task<Json> list_resources(sandbox::Host& host, std::string account, Json params) {
   const std::string cursor = params["cursor"].is_null() ? "" : text_parameter(params, "cursor");
-  const std::vector<SandboxRecord> records = every_sandbox(host, account);
+  const Turnstile::Turn turn = co_await turn_of(account);
+  const std::vector<SandboxRecord> records = readable_sandboxes(host, account);
   const fs::path state_dir = host.config.current()->state_dir;
   co_return co_await off_loop([&] { return page_of_resources(state_dir, records, cursor); });
 }
@@ -94,11 +104,11 @@ std::string sandbox_in_uri(std::string_view uri) {
 
 Task<Json> read_resource(sandbox::Registry& registry, std::string account, std::string uri) try {
   const std::string id = sandbox_in_uri(uri);
-  const fs::path outputs = registry.find(account, id)->folders().outputs;
+  const std::shared_ptr<sandbox::Sandbox> sandbox = registry.find(account, id);
+  sandbox->require_tool("read_file");
+  const fs::path& outputs = sandbox->folders().outputs;
   const std::string path = percent_decode(uri.substr(outputs_prefix.size() + id.size() + 1));
-  // One at a time, so that a flood of requests cannot fill the memory.
-  static Turnstile readers;
-  const Turnstile::Turn turn = co_await readers.enter();
+  const Turnstile::Turn turn = co_await turn_of(account);
   co_return co_await off_loop([&] {
     return describe_contents(uri, path, read_output_file(outputs, path, max_resource_bytes));
   });
@@ -123,7 +133,7 @@ Json complete_argument(sandbox::Host& host, const std::string& account, Json par
   std::vector<std::string> values;
   if (reference.contains("uri") && text_parameter(reference, "uri") == outputs_template &&
       params["argument"]["name"] == "sandbox_id") {
-    for (const SandboxRecord& record : every_sandbox(host, account)) {
+    for (const SandboxRecord& record : readable_sandboxes(host, account)) {
       if (record.id.starts_with(typed)) values.push_back(record.id);
     }
   }

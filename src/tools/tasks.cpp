@@ -32,8 +32,10 @@ Json describe_task(sandbox::Sandbox& sandbox, const sandbox::StepRecord& step) {
                {"pollIntervalMs", poll_interval_ms}};
   if (working) {
     task["status"] = "working";
-    task["statusMessage"] =
+    std::string message =
         fmt::format("Step {} of sandbox {} has not ended.", step.number, sandbox.id());
+    append_line(message, utf8_suffix(trim(step.result.output), 200));
+    task["statusMessage"] = std::move(message);
     return task;
   }
   Reply reply = describe(step);

@@ -94,7 +94,7 @@ class Daemon {
   }
 
   Task<> hand_over() {
-    if (http_) {
+    if (http_ && !http_->stopping()) {
       fail(ErrorCode::invalid, "`sandkeep serve` is already running as process {}, at {}",
            ::getpid(), directory_.public_url());
     }

@@ -7,6 +7,7 @@
 
 #include <boost/asio/post.hpp>
 
+#include "sandkeep/tools/automations.hpp"
 #include "sandkeep/tools/jobs.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 #include "sandkeep/transport/daemon_link.hpp"
@@ -17,7 +18,9 @@ namespace {
 class StdioServer final : public mcp::Driver {
  public:
   explicit StdioServer(config::ConfigFile& config)
-      : catalog_(tools::catalog(*config.current())), session_(catalog_, *this), daemon_(config) {}
+      : catalog_(tools::catalog(*config.current())), session_(catalog_, *this), daemon_(config) {
+    catalog_.prompts = [&config] { return tools::automation_prompts(*config.current()); };
+  }
 
   Task<> run() {
     // Standard input may be a file, which the event loop cannot watch.

@@ -118,6 +118,8 @@ Status status_of(const Error& error) {
   switch (error.code()) {
     case ErrorCode::invalid:
       return Status::bad_request;
+    case ErrorCode::denied:
+      return Status::forbidden;
     case ErrorCode::not_found:
       return Status::not_found;
     case ErrorCode::unavailable:

@@ -11,7 +11,7 @@ namespace {
 
 /// A reply that takes longer opens a stream, since clients and proxies give up on silence.
 constexpr Duration longest_silence{5000};
-constexpr std::size_t max_bytes_parsed_on_loop = 256 * kib;
+constexpr std::size_t max_bytes_parsed_on_loop = 64 * kib;
 /// Of the rate limit, for a request that is answered from memory.
 constexpr double light_cost = 0.01;
 constexpr const char* session_header = "Mcp-Session-Id";
@@ -70,13 +70,14 @@ Task<Json> parse_body(std::string text) {
 }
 
 Task<> stream_post(std::shared_ptr<McpPost> post, std::shared_ptr<void> /*attendance*/,
-                   EventStream& stream) {
+                   Client& client, EventStream& stream) {
   for (bool open = true; open && !post->exhausted();) {
     if (post->outbox().empty()) {
       open = co_await stream.keep_alive();
     } else {
       const std::string text = std::move(post->outbox().front().text);
       post->outbox().pop_front();
+      client.hold(text.size());
       open = co_await stream.send_text("message", text);
     }
     if (open) co_await post->await_news(deadline_in(longest_silence));
@@ -92,7 +93,7 @@ Task<Response> answer_post(std::shared_ptr<McpPost> post, Client& client, Forms 
     co_await post->await_news(deadline_in(longest_silence));
     const mcp::Kind first = outbox.empty() ? mcp::Kind::notification : outbox.front().kind;
     if (first == mcp::Kind::notification || (first == mcp::Kind::reply && !forms.json)) {
-      co_return respond_events(std::bind_front(stream_post, post, attendance));
+      co_return respond_events(std::bind_front(stream_post, post, attendance, std::ref(client)));
     }
   }
   while (!post->exhausted()) {

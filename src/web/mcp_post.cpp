@@ -7,6 +7,8 @@ constexpr Duration client_check_interval{250};
 /// A client may hang up on a call first, and cancel it a moment later.
 constexpr Duration cancellation_grace{3000};
 constexpr std::size_t max_unsent_notifications = 16;
+/// Open requests are limited too, but a batch has many jobs, and a job may outlive its request.
+constexpr std::size_t max_jobs_of_account = 512;
 
 }  // namespace
 
@@ -53,6 +55,14 @@ void McpPost::start_job(mcp::Ticket ticket, mcp::Job job) {
   std::set<McpPost*>& siblings = busy_[sender_.identity.account];
   // Code that is sent again joins its first run only if that one's caller is known to be gone.
   if (jobs_.empty()) std::ranges::for_each(siblings, &McpPost::check_on_client);
+  std::size_t at_work = 0;
+  for (const McpPost* post : siblings) at_work += post->jobs_.size();
+  if (at_work >= max_jobs_of_account) {
+    const std::string busy = fmt::format(
+        "Busy: this account has {} calls open. Try again when some have finished.", at_work);
+    tools::JobRelay(session_, ticket, job).fail(Error(ErrorCode::unavailable, busy));
+    return;
+  }
   siblings.insert(this);
   OpenJob& open = jobs_.emplace(ticket, OpenJob{{session_, ticket, job}}).first->second;
   open.exchange->report = [weak = weak_from_this(), ticket](const Json& report) {

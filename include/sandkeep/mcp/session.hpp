@@ -66,6 +66,7 @@ class Session {
   /// Replies that go out together, once none is awaited.
   struct Batch {
     std::vector<std::string> replies;
+    std::size_t bytes = 0;
     std::size_t awaited = 0;
   };
 

@@ -12,6 +12,7 @@ class HttpService {
 
   /// Lets quick requests finish, and tells the callers of slow tools where their results will be.
   Task<> stop();
+  [[nodiscard]] bool stopping() const { return site_.stopping; }
 
  private:
   web::Site site_;

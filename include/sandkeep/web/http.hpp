@@ -80,6 +80,9 @@ class Client {
   /// Counts the request against the rate limit of `account`, rather than that of strangers. Whoever
   /// authenticates a request calls it.
   virtual void admit(const std::string& account) = 0;
+  /// Counts bytes that are in memory against its account's share, until the request ends. The
+  /// server does so itself for bodies that are read or sent whole.
+  virtual void hold(std::uint64_t bytes) = 0;
   /// Whether the client has hung up.
   [[nodiscard]] virtual bool gone() = 0;
 };

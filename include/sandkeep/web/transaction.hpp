@@ -20,6 +20,7 @@ class Transaction final : public Client {
   Task<std::string> read_body(std::uint64_t limit) override;
   Task<std::string> read_piece(std::uint64_t limit) override;
   void admit(const std::string& account) override;
+  void hold(std::uint64_t bytes) override;
   bool gone() override;
 
  private:
@@ -27,7 +28,6 @@ class Transaction final : public Client {
   Task<> read_more(std::size_t most);
   Task<Response> handle();
   Task<Response> handle_or_refuse();
-  void hold(std::uint64_t bytes);
   void charge(Response& response);
   bool skip_body();
   /// Ends the request with this status, whatever its handler makes of the exception.
