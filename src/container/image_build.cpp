@@ -32,7 +32,6 @@ void install_conda_packages(ImageDraft& draft, ImageDraft::Words packages) {
                                    "matplotlib-base", "pillow", "openpyxl"});
   draft.environment["MAMBA_ROOT_PREFIX"] = conda_prefix;
   install_with(draft, {"micromamba", "install", "--name", "base"}, packages);
-  draft.run_inside({"micromamba", "clean", "--force-pkgs-dirs"});
 
   // Packages such as PROJ find their data by variables that activation sets.
   const std::string activated =

@@ -21,6 +21,7 @@ namespace sandkeep::container {
 namespace {
 
 constexpr Duration max_stage_time = std::chrono::hours(2);
+constexpr off_t max_stage_output = 64 * mib;
 constexpr off_t failure_excerpt = 2 * kib;
 
 /// Turns the signals that would end this process into something to read.
@@ -113,14 +114,20 @@ std::string ImageDraft::supervise(Command command, const std::string& subject) {
 
   const Fd exit_notice(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
   std::array<pollfd, 2> events{{{exit_notice.get(), POLLIN}, {interrupts_.get(), POLLIN}}};
-  const int ready =
-      TEMP_FAILURE_RETRY(::poll(events.data(), events.size(), max_stage_time.count()));
-  if (events[0].revents == 0) ::kill(-child, SIGKILL);
+  const Deadline deadline = deadline_in(max_stage_time);
+  const auto within_limits = [&] {
+    return deadline_in({}) < deadline &&
+           stat_of(output_file).st_size + stat_of(errors_file).st_size <= max_stage_output;
+  };
+  while (::poll(events.data(), events.size(), 1000) <= 0 && within_limits()) {
+  }
+  const bool exited = events[0].revents != 0;
+  if (!exited) ::kill(-child, SIGKILL);
   const int exit_code = wait_for_exit(child);
   stop_if_interrupted();
-  if (ready == 0) {
-    fail(ErrorCode::failed, "{} did not finish within {}", subject,
-         format_duration(max_stage_time));
+  if (!exited) {
+    fail(ErrorCode::failed, "{} ran for more than {} or printed more than {}, so no image was made",
+         subject, format_duration(max_stage_time), format_size(max_stage_output));
   }
   if (exit_code == 0) return read_all(open_path(output, O_RDONLY).get(), mib);
   std::string message = subject + " failed, so no image was made:";
