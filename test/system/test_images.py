@@ -320,7 +320,9 @@ def test_the_multiomics_recipe(on_the_default):
 def test_an_import_with_no_python_gains_one(on_the_default, tmp_path):
     layout = tmp_path / "minimal.tar"
     sources = on_the_default.folder / "images/default/rootfs/etc/apt/sources.list"
-    checks = subprocess.check_output(["apt-config", "dump", "Acquire::Check-Valid-Until"], text=True)
+    checks = subprocess.check_output(
+        ["apt-config", "dump", "Acquire::Check-Valid-Until"], text=True
+    )
     options = ["--quiet", "--variant=apt", *(f"--aptopt={line}" for line in checks.splitlines())]
     subprocess.run(["mmdebstrap", *options, "trixie", layout, sources], check=True)
     source = oci.write_layout(tmp_path / "lab", [layout.read_bytes()])
