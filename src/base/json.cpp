@@ -2,29 +2,7 @@
 
 #include <algorithm>
 
-#include "sandkeep/base/error.hpp"
-#include "sandkeep/base/text.hpp"
-
 namespace sandkeep {
-
-Json parse_json(std::string_view text) {
-  JsonOutline outline;
-  outline.feed(text);
-  if (outline.deepest() > max_json_depth) {
-    fail(ErrorCode::invalid, "the JSON nests deeper than the limit of {} levels", max_json_depth);
-  }
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view reason = error.what();
-    fail(ErrorCode::invalid, "invalid JSON: {}",
-         abbreviate(reason.substr(reason.find(' ') + 1), 200));
-  }
-}
-
-std::string dump_json(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 void JsonOutline::feed(std::string_view text) {
   constexpr std::size_t max_kept = 4096;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 #include <boost/beast/core/detail/base64.hpp>
 #include <boost/nowide/utf/utf.hpp>
@@ -27,6 +28,12 @@ bool continues_character(char byte) {
 std::size_t valid_utf8_length(std::string_view text) {
   const char* const end = text.data() + text.size();
   for (const char* next = text.data(); next != end;) {
+    // Most text is ASCII, which the compiler checks a block at a time.
+    constexpr std::ptrdiff_t block = 32;
+    if (end - next >= block && std::reduce(next, next + block, 0, std::bit_or()) >> 7 == 0) {
+      next += block;
+      continue;
+    }
     const std::size_t valid = next - text.data();
     const utf::code_point character = utf::utf_traits<char>::decode(next, end);
     if (character == utf::illegal || character == utf::incomplete) return valid;

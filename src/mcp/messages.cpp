@@ -21,21 +21,6 @@ Refusal bad_meta(const char* key, std::string_view expected) {
   return rejection(Fault::invalid_params, fmt::format(R"(_meta["{}"] must be {})", key, expected));
 }
 
-std::size_t count_separators(std::string_view text) {
-  std::size_t count = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\\') {
-      ++at;
-    } else if (text[at] == '"') {
-      in_string = !in_string;
-    } else if (!in_string && (text[at] == ',' || text[at] == ']' || text[at] == '}')) {
-      ++count;
-    }
-  }
-  return count;
-}
-
 }  // namespace
 
 Refusal rejection(Fault fault, std::string message, Json data) {
@@ -44,11 +29,7 @@ Refusal rejection(Fault fault, std::string message, Json data) {
 
 Json parse_message(std::string_view text) {
   constexpr std::size_t max_values = 100'000;
-  if (text.size() > max_values && count_separators(text) > max_values) {
-    fail(ErrorCode::invalid, "the JSON is over the limit of {} values, or of {} levels", max_values,
-         max_json_depth);
-  }
-  return parse_json(text);
+  return parse_json(text, max_values);
 }
 
 bool is_identifier(const Json& value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -13,8 +14,9 @@ using Json = nlohmann::json;
 /// Copying and printing JSON recurse, so nothing deeper is ever parsed.
 inline constexpr std::size_t max_json_depth = 64;
 
-/// Throws an Error for broken or too deeply nested text.
-Json parse_json(std::string_view text);
+/// Throws an Error for broken or too deeply nested text, or past `max_values`: each value takes
+/// many times the memory of its text.
+Json parse_json(std::string_view text, std::size_t max_values = SIZE_MAX);
 
 /// Invalid UTF-8 becomes U+FFFD. A negative `indent` gives one line.
 std::string dump_json(const Json& value, int indent = -1);
