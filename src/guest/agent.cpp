@@ -37,23 +37,15 @@ class Agent {
 
   Task<Frame> handle(std::string_view operation, Frame request) {
     static const std::map<std::string_view, Task<Frame> (Agent::*)(Frame)> operations{
-        {"hello", &Agent::hello},
-        {"run", &Agent::run_step},
-        {"collect", &Agent::collect},
-        {"peek", &Agent::peek},
-        {"cancel", &Agent::cancel},
-        {"halt", &Agent::halt},
-        {"read", &Agent::read},
-        {"fetch", &Agent::fetch},
-        {"write", &Agent::write},
-        {"execute", &Agent::execute},
-        {"vitals", &Agent::vitals},
-        {"inspect", &Agent::inspect},
-        {"save", &Agent::save},
-        {"committed", &Agent::committed},
-        {"prepare_dump", &Agent::prepare_dump},
-        {"freeze", &Agent::freeze},
-        {"thaw", &Agent::thaw},
+        {"hello", &Agent::hello},         {"warm_up", &Agent::warm_up},
+        {"run", &Agent::run_step},        {"collect", &Agent::collect},
+        {"peek", &Agent::peek},           {"cancel", &Agent::cancel},
+        {"halt", &Agent::halt},           {"read", &Agent::read},
+        {"fetch", &Agent::fetch},         {"write", &Agent::write},
+        {"execute", &Agent::execute},     {"vitals", &Agent::vitals},
+        {"inspect", &Agent::inspect},     {"save", &Agent::save},
+        {"committed", &Agent::committed}, {"prepare_dump", &Agent::prepare_dump},
+        {"freeze", &Agent::freeze},       {"thaw", &Agent::thaw},
         {"terminal", &Agent::terminal}};
     const auto found = operations.find(operation);
     if (found == operations.end()) {
@@ -69,6 +61,11 @@ class Agent {
     // Steps run as the same user. This keeps them out of the agent's memory and descriptors.
     ::prctl(PR_SET_DUMPABLE, 0);
     co_return Frame{{{"version", protocol_version}}};
+  }
+
+  Task<Frame> warm_up(Frame /*request*/) {
+    interpreter_.warm_up();
+    co_return Frame{};
   }
 
   Task<Frame> run_step(Frame request) {

@@ -22,15 +22,6 @@ std::string describe_death(std::optional<int> exit_code) {
   return fmt::format("Python died of a signal ({}).", ::strsignal(*exit_code - 128));
 }
 
-Task<std::optional<Json>> try_asking(std::shared_ptr<KernelProcess> process,
-                                     std::string operation) {
-  try {
-    co_return co_await process->ask({{"op", operation}});
-  } catch (const std::exception&) {
-    co_return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Interpreter::Interpreter(Launcher& launcher, const Greeting& greeting)
@@ -43,6 +34,7 @@ Interpreter::Interpreter(Launcher& launcher, const Greeting& greeting)
       fallback_(greeting.snapshot) {}
 
 Task<> Interpreter::run(Step& step) {
+  co_await settle_preload(step.code);
   // Loading can take minutes, and goes on for the next step if this one is stopped meanwhile.
   if (!preparation_ || preparation_->done()) preparation_.emplace(prepare());
   const Pending<bool> preparation = *preparation_;
@@ -111,9 +103,9 @@ Task<> Interpreter::execute(Step& step) {
 
 Task<Notices> Interpreter::look_for_replaced_packages() {
   const Process kernel = kernel_;
-  if (!kernel || !kernel->alive()) co_return Notices();
+  if (!kernel || !kernel->alive() || step_ == 0) co_return Notices();
   // A thread of the user's may keep the kernel from answering. Its next step then says the same.
-  const Pending<std::optional<Json>> answer(try_asking(kernel, "packages"));
+  const Pending<std::optional<Json>> answer(kernel->try_asking("packages"));
   if (!co_await answer.wait(deadline_in(Duration(500)))) co_return Notices();
   co_return answer.value().value_or(Json::object());
 }
@@ -151,7 +143,7 @@ Task<std::optional<Inventory>> Interpreter::inventory() {
   if (preparation_) co_await preparation_->wait(deadline);
   for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {
     if (!process || process->busy() || !process->alive()) continue;
-    const Pending<std::optional<Json>> answer(try_asking(process, "variables"));
+    const Pending<std::optional<Json>> answer(process->try_asking("variables"));
     if (!co_await answer.wait(deadline)) break;
     if (const std::optional<Json>& reply = answer.value()) co_return reply->get<Inventory>();
     break;

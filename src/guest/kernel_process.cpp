@@ -15,6 +15,14 @@
 namespace sandkeep::guest {
 namespace {
 
+Task<std::optional<Json>> answer_of(std::shared_ptr<KernelProcess> process, std::string operation) {
+  try {
+    co_return co_await process->ask({{"op", operation}});
+  } catch (const std::exception&) {
+    co_return std::nullopt;
+  }
+}
+
 std::filesystem::path startup_log() {
   return fs::path(layout::scratch) / "kernel.log";
 }
@@ -80,6 +88,10 @@ Task<Json> KernelProcess::ask(Json request, Fd attachment) {
     throw Error(ErrorCode::failed, *error);
   }
   co_return std::move(reply.body);
+}
+
+Task<std::optional<Json>> KernelProcess::try_asking(std::string operation) {
+  return answer_of(shared_from_this(), std::move(operation));
 }
 
 Task<std::shared_ptr<KernelProcess>> KernelProcess::fork_standby() {

@@ -4,26 +4,15 @@
 
 #include <algorithm>
 
-#include "sandkeep/base/installation.hpp"
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/egress/proxy.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/programs.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
-
-/// Readable by all, whatever the umask was when sandkeep was built.
-void copy_for_all(const fs::path& source, const fs::path& target) {
-  fs::remove_all(target);
-  fs::copy(source, target, fs::copy_options::recursive);
-  constexpr auto readable = static_cast<fs::perms>(0555);
-  fs::permissions(target, readable, fs::perm_options::add);
-  for (const fs::path& entry : fs::recursive_directory_iterator(target)) {
-    fs::permissions(entry, readable, fs::perm_options::add);
-  }
-}
 
 std::vector<std::string> environment_for(const container::ImageInfo& image) {
   const std::string proxy = fmt::format("http://127.0.0.1:{}", egress::proxy_port);
@@ -72,8 +61,6 @@ void Folders::refresh() const {
   for (const fs::path& folder : {drafts, checkpoint, inbox}) container::remove_tree(folder);
   fs::remove_all(mount_points);
   create();
-  copy_for_all(support_folder() / "guest", programs);
-  copy_for_all(support_folder() / "skills", skills);
 }
 
 fs::path setup_layers(const fs::path& state_dir) {
@@ -85,6 +72,7 @@ container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
   namespace layout = guest::layout;
   using container::Access;
   const container::Images images(config.images_dir);
+  const fs::path programs = programs_folder(config.state_dir, record.details.programs);
   const std::string& base = record.details.setup.layer;
   return {.id = record.id,
           .image = images.root_of(record.details.image),
@@ -98,8 +86,8 @@ container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
                      {folders.snapshots, layout::snapshots},
                      {folders.inbox, layout::inbox},
                      {folders.mount_points, layout::runs},
-                     {folders.programs, layout::programs},
-                     {folders.skills, layout::skills}},
+                     {programs / "guest", layout::programs},
+                     {programs / "skills", layout::skills}},
           .resources = record.details.resources,
           // Hibernation keeps sandboxes within total_memory. This is for when it is too slow.
           .total_memory = std::max(config.total_memory, container::host_memory() / 20 * 19)};

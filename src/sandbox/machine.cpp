@@ -100,9 +100,23 @@ Task<> Machine::checkpoint(container::Plan plan) {
   co_await off_loop([&] { flush_file_system(folders_.home); });
 }
 
-Task<> Machine::destroy() {
+void Machine::disconnect() {
   proxy_.reset();
   if (agent_) std::exchange(agent_, nullptr)->close();
+}
+
+Task<> Machine::discard() {
+  // The files go first, since it is by its container that a later daemon would find them.
+  if (const auto container = container_) co_await off_loop([&] { container->kill(); });
+  co_await off_loop([&] {
+    container::remove_tree(folders_.home);
+    container::remove_tree(folders_.outputs);
+  });
+  co_await destroy();
+}
+
+Task<> Machine::destroy() {
+  disconnect();
   co_await off_loop([&] { runtime_.destroy(record_.id); });
   container_ = nullptr;
 }

@@ -35,6 +35,15 @@ void apply_wishes(Details& details, const Wishes& wishes, const config::Config& 
 
 }  // namespace
 
+std::string new_sandbox_id() {
+  return "sb-" + random_token(16);
+}
+
+void draw_random_values(Details& details) {
+  details.hash_seed = std::max(std::random_device()(), 1U);
+  details.seal_key = random_token(52);
+}
+
 Details details_for_new(const Wishes& wishes, const config::Config& config) {
   const std::string name = wishes.environment.empty() ? config::default_name : wishes.environment;
   const config::Environment& environment = find_named(config.environments, "environment", name);
@@ -43,10 +52,9 @@ Details details_for_new(const Wishes& wishes, const config::Config& config) {
                   .environment = name,
                   .network = {environment.network, environment.allowed_hosts},
                   .secrets = environment.secrets,
-                  .seal_key = random_token(52),
                   .tools = environment.tools,
-                  .retention_ms = environment.retention.count(),
-                  .hash_seed = std::max(std::random_device()(), 1U)};
+                  .retention_ms = environment.retention.count()};
+  draw_random_values(details);
   for (std::string& host : images.describe(details.image).package_hosts) {
     details.network.listed.push_back(std::move(host));
   }

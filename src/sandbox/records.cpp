@@ -142,6 +142,13 @@ std::vector<std::string> Records::unsettled() {
       {stored(Phase::forming)});
 }
 
+std::vector<std::string> Records::programs_in_use() {
+  return ids(
+      "SELECT DISTINCT details ->> '$.programs' FROM sandboxes "
+      "WHERE power != 0 OR details ->> '$.checkpointed'",
+      {});
+}
+
 std::vector<std::string> Records::overdue(Timestamp now) {
   return ids("SELECT id FROM sandboxes WHERE phase IN (?, ?, ?) AND due_at <= ? LIMIT 32",
              {stored(Phase::live), stored(Phase::ended), stored(Phase::expired), stored(now)});

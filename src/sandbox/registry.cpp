@@ -6,6 +6,7 @@
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
 
 namespace sandkeep::sandbox {
@@ -41,30 +42,46 @@ Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wish
   }
   container::Images(config->images_dir).note_user(config->state_dir);
   co_await make_room(details.resources.memory_reservation);
+  // Others would pass the allowance too while this waits for a spare.
+  Turnstile::Turn turn = co_await creations_.enter();
+  require_allowance(account);
   if (details.setup.pending()) {
     details.setup.cache_key = setup_cache_key(account, details, secrets.found);
     host_.setups.reuse(details.setup, host_.now());
   }
-  const std::shared_ptr<Sandbox> sandbox = add(account, Phase::live, std::move(details));
+  std::optional<std::string> spare;
+  if (!details.setup.pending()) spare = co_await spares_.take(details, secrets.found);
+  const std::shared_ptr<Sandbox> sandbox = add({.id = spare.value_or(new_sandbox_id()),
+                                                .account = account,
+                                                .power = spare ? Power::awake : Power::hibernated,
+                                                .details = details});
+  turn.reset();
+  if (wishes.profile.empty()) keep_spare(details, secrets.found);
   co_await host_.records.flush();
   co_return sandbox;
+}
+
+void Registry::keep_spare(const Details& details, const guest::NamedValues& secrets) {
+  // With a reservation, whether there is room must be asked when the sandbox is made.
+  if (host_.config.current()->spares && !shutting_down_ && !details.setup.pending() &&
+      details.resources.memory_reservation == 0 && has_room(4 * Spares::memory_each)) {
+    spares_.keep_ready(details, secrets);
+  }
 }
 
 std::shared_ptr<Sandbox> Registry::begin_fork(const Sandbox& parent, const Wishes& wishes) {
   const std::shared_ptr<const config::Config> config = host_.config.checked();
   Details details = details_for_fork(parent.record(), wishes, *config);
   config->accounts.require_environment(parent.record().account, details.environment);
-  return add(parent.record().account, Phase::forming, std::move(details));
+  require_allowance(parent.record().account);
+  return add({.id = new_sandbox_id(),
+              .account = parent.record().account,
+              .phase = Phase::forming,
+              .details = std::move(details)});
 }
 
-std::shared_ptr<Sandbox> Registry::add(const std::string& account, Phase phase, Details details) {
-  require_allowance(account);
-  const SandboxRecord record{.id = "sb-" + random_token(16),
-                             .account = account,
-                             .phase = phase,
-                             .created_at = host_.now(),
-                             .last_used_at = host_.now(),
-                             .details = std::move(details)};
+std::shared_ptr<Sandbox> Registry::add(SandboxRecord record) {
+  record.created_at = record.last_used_at = host_.now();
   host_.records.save(record);
   return sandboxes_[record.id] = std::make_shared<Sandbox>(host_, record);
 }
@@ -113,6 +130,7 @@ std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
 Task<> Registry::keep_house() {
   for (const std::string& id : host_.records.unsettled()) attempt(id, [&] { load(id); });
   start(remove_strays());
+  start(tidy_up());
   for (;;) {
     attempt("housekeeping", [&] { tend_all(); });
     co_await sleep_for(Duration(200));
@@ -125,14 +143,37 @@ Task<> Registry::remove_strays() {
     if (const std::shared_ptr<Sandbox> sandbox = load(id)) {
       co_await sandbox->clear_remains();
     } else {
-      co_await off_loop([&] { host_.runtime.destroy(id); });
+      const SandboxRecord unrecorded{.id = id};
+      const Folders folders(host_.config.current()->state_dir, id);
+      co_await Machine(host_, unrecorded, folders).discard();
     }
   }
   for (const fs::path& doomed :
        fs::directory_iterator(host_.config.current()->state_dir / "trash")) {
     co_await off_loop([&] { container::remove_tree(doomed); });
   }
+}
+
+/// What can wait until the daemon's first callers have been served.
+Task<> Registry::tidy_up() {
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  container::Images(config->images_dir).note_user(config->state_dir);
+  co_await sleep_for(std::chrono::seconds(1));
+  attempt("spare", [&] {
+    const Details standard = details_for_new({}, *config);
+    const SecretValues secrets = read_secrets(standard);
+    if (secrets.problems.empty()) keep_spare(standard, secrets.found);
+  });
   co_await host_.setups.remove_unused(host_.now());
+  co_await sleep_for(std::chrono::minutes(1));
+  co_await off_loop([&, in_use = host_.records.programs_in_use()] {
+    remove_other_programs(config->state_dir, in_use);
+  });
+}
+
+Task<> Registry::drop_spares() {
+  shutting_down_ = true;
+  return spares_.drop_all();
 }
 
 void Registry::tend_all() {
@@ -149,7 +190,7 @@ void Registry::tend_all() {
 }
 
 std::uint64_t Registry::memory_claimed() const {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = spares_.memory_claim();
   for (const auto& [id, sandbox] : sandboxes_) bytes += sandbox->memory_claim();
   return bytes;
 }
@@ -157,6 +198,7 @@ std::uint64_t Registry::memory_claimed() const {
 /// Hibernates sandboxes, longest idle first, until `wanted` more bytes fit.
 Task<bool> Registry::free_memory(std::uint64_t wanted) {
   const Turnstile::Turn turn = co_await shedding_turns_.enter();
+  if (!has_room(wanted)) co_await spares_.drop_all();
   std::multimap<Timestamp, std::shared_ptr<Sandbox>> by_idleness;
   for (const auto& [id, sandbox] : sandboxes_)
     by_idleness.emplace(sandbox->record().last_used_at, sandbox);
@@ -204,7 +246,7 @@ Task<bool> Registry::can_checkpoint() {
 }
 
 Task<Json> Registry::shut_down(Force force) {
-  shutting_down_ = true;
+  co_await drop_spares();
   Json report = Json::object();
   bool all_asleep = true;
   for (const auto& [id, sandbox] : std::map(sandboxes_)) {

@@ -4,6 +4,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
 
@@ -99,7 +100,11 @@ Task<> Sandbox::thaw() {
 
 Task<> Sandbox::power_up() {
   Details& details = record_.details;
-  const container::Plan plan = plan_for(record_, folders_, *host_.config.current());
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  // A checkpoint needs the programs that it was made with.
+  const std::string programs = co_await off_loop([&] { return stage_programs(config->state_dir); });
+  if (!details.checkpointed) details.programs = programs;
+  container::Plan plan = plan_for(record_, folders_, *config);
   const std::uint64_t expected =
       std::max(details.resources.memory_reservation, details.snapshot.bytes);
   co_await host_.make_room(expected);
@@ -129,6 +134,8 @@ Task<> Sandbox::power_up() {
     if (!failure) co_return;
     log_warning(fmt::format("{}: cannot restore its checkpoint: {}", id(), *failure));
     go_cold("The sandbox's processes could not be resumed; its background jobs are gone.");
+    details.programs = programs;
+    plan = plan_for(record_, folders_, *config);
     record_.power = Power::awake;
     save();
   }

@@ -1,8 +1,8 @@
 #include "sandkeep/sandbox/trial.hpp"
 
 #include "sandkeep/container/images.hpp"
-#include "sandkeep/container/trees.hpp"
 #include "sandkeep/sandbox/machine.hpp"
+#include "sandkeep/sandbox/programs.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -25,6 +25,7 @@ Task<Trial> run_trial(const Host& host) {
   try {
     record.details.image = container::Images(config->images_dir)
                                .require(config->environments.at(config::default_name).image);
+    record.details.programs = co_await off_loop([&] { return stage_programs(config->state_dir); });
     const container::Plan plan = plan_for(record, folders, *config);
     co_await machine.boot(plan);
     co_await run_a_command(machine);
@@ -38,11 +39,7 @@ Task<Trial> run_trial(const Host& host) {
   } catch (const std::exception& error) {
     *blame = error.what();
   }
-  co_await machine.destroy();
-  co_await off_loop([&] {
-    container::remove_tree(folders.home);
-    container::remove_tree(folders.outputs);
-  });
+  co_await machine.discard();
   co_return trial;
 }
 

@@ -66,7 +66,8 @@ Tool clone_repo_tool() {
       {.name = "clone_repo",
        .title = "Clone a git repository",
        .description =
-           "Clone a git repository into the sandbox, from a public forge or a host that the "
+           "Clone a git repository into the sandbox, as far as its network policy allows: from a "
+           "public forge or a host that the "
            "operator has listed. The server supplies any credentials; never put one in the URL. "
            "Called again for the same path, it updates the clone, switches its ref or deepens "
            "its history, and keeps local changes.",

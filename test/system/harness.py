@@ -256,8 +256,9 @@ class Server:
     def configure(self, config):
         """Replace the added TOML."""
         head = f'state_dir = "{self.state}"\n'
-        if "exact_hibernation" not in config:
-            head += "exact_hibernation = false\n"
+        for costly in ("exact_hibernation", "spares"):
+            if costly not in config:
+                head += f"{costly} = false\n"
         draft = self.config.with_suffix(".draft")
         draft.write_text(f"{head}{config}\n")
         draft.replace(self.config)

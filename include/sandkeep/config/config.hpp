@@ -51,6 +51,7 @@ struct Config {
   Duration inline_wait = std::chrono::seconds(45);
   Duration max_step_time = std::chrono::hours(24);
   bool exact_hibernation = true;
+  bool spares = true;
   std::uint64_t max_sandboxes = 500;
   std::uint64_t total_memory = 0;
   std::uint64_t disk_reserve = 512 * mib;

@@ -42,8 +42,8 @@ struct Automation {
   std::string environment = default_name;
 };
 
-/// Reads `environments` and `automations` into a `config` that has its profiles and retention. An
-/// automation with settings of its own gets an environment of its own, `automation:NAME`.
+/// Reads `environments`, `automations` and `spares` into a `config` that has its profiles and
+/// retention. An automation with settings of its own gets the environment `automation:NAME`.
 void read_environments(TableReader& top, Config& config);
 
 }  // namespace sandkeep::config

@@ -22,6 +22,8 @@ class Interpreter {
  public:
   Interpreter(Launcher& launcher, const Greeting& greeting);
 
+  /// Starts Python ahead of the first step, and has it import pandas in case that step does.
+  void warm_up();
   Task<> run(Step& step);
   /// Says so if a package that the kernel has loaded has since been replaced on disk.
   Task<Notices> look_for_replaced_packages();
@@ -52,6 +54,8 @@ class Interpreter {
 
   Task<> execute(Step& step);
   void claim_processes(Step& step);
+  Task<bool> preload();
+  Task<> settle_preload(std::string_view code);
   Task<bool> prepare();
   Task<> renew_standby();
   Task<bool> promote_standby();
@@ -79,6 +83,9 @@ class Interpreter {
   std::vector<std::string> standby_names_;
   /// The standby may have what threads did after the snapshot of its step.
   bool standby_is_ahead_ = false;
+  /// No step has run, and the kernel, unlike its standby, has or is about to have pandas.
+  bool preloading_ = false;
+  std::optional<Pending<std::optional<Json>>> preloaded_;
   bool names_changed_ = false;
   bool rolled_back_ = false;
   SnapshotPlace fallback_;

@@ -9,7 +9,7 @@
 namespace sandkeep::guest {
 
 /// One Python process, a kernel or a standby. It is killed with its last owner.
-class KernelProcess {
+class KernelProcess : public std::enable_shared_from_this<KernelProcess> {
  public:
   static std::shared_ptr<KernelProcess> launch(Launcher& launcher, std::uint32_t hash_seed);
 
@@ -23,6 +23,8 @@ class KernelProcess {
 
   /// Throws `disconnected` if the process dies first, and `failed` for an error that it reports.
   Task<Json> ask(Json request, Fd attachment = {});
+  /// Gives nothing for any failure. The process is kept until it has answered.
+  Task<std::optional<Json>> try_asking(std::string operation);
 
   /// A sleeping copy of this process as it is now.
   Task<std::shared_ptr<KernelProcess>> fork_standby();

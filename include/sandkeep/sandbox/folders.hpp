@@ -13,7 +13,7 @@ struct Folders {
 
   /// Makes those that are missing.
   void create() const;
-  /// Readies them for a new container: this release's programs, and nothing half-done. Blocks.
+  /// Readies them for a new container, with nothing half-done. Blocks.
   void refresh() const;
 
   fs::path home;
@@ -28,9 +28,6 @@ struct Folders {
   fs::path checkpoint = home / "checkpoint";
   fs::path inbox = home / "inbox";
   fs::path mount_points = home / "runs";
-  // Copies, so that an upgrade cannot change them under a running or checkpointed container.
-  fs::path programs = home / "guest";
-  fs::path skills = home / "skills";
 };
 
 /// Where the layers that setup scripts wrote are.

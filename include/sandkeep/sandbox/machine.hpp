@@ -22,6 +22,10 @@ class Machine {
   /// Ends the container after saving every process. After a failure it may run on, disconnected.
   Task<> checkpoint(container::Plan plan);
   Task<> destroy();
+  /// Destroys the container of a sandbox that has no record, and deletes its files.
+  Task<> discard();
+  /// Lets go of a container that runs on, so that another Machine can take it up.
+  void disconnect();
 
   /// Connects anew to a container that is running.
   Task<> connect(guest::NamedValues secrets = {});

@@ -14,6 +14,10 @@ struct Wishes {
   std::string network;
 };
 
+std::string new_sandbox_id();
+/// Those that no two sandboxes share, unless one is a fork of the other.
+void draw_random_values(Details& details);
+
 Details details_for_new(const Wishes& wishes, const config::Config& config);
 /// Without the parent's contents.
 Details details_for_fork(const SandboxRecord& parent, const Wishes& wishes,

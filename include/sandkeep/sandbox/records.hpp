@@ -71,6 +71,8 @@ struct Details {
   guest::SnapshotReport snapshot;
   /// A complete checkpoint of every process waits to be restored.
   bool checkpointed = false;
+  /// The copy of the agent and the kernel that its container, or that checkpoint, runs.
+  std::string programs;
 
   /// What the next reply must say.
   guest::Notices notices;
@@ -82,7 +84,7 @@ struct Details {
 };
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
               mounts, names, snapshot_file, snapshot, checkpointed, notices, packages, disk_used,
-              expired, environment, network, secrets, seal_key, tools, setup)
+              expired, environment, network, secrets, seal_key, tools, setup, programs)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);
@@ -127,6 +129,7 @@ class Records {
 
   /// Those that a daemon left with something under way.
   std::vector<std::string> unsettled();
+  std::vector<std::string> programs_in_use();
   /// Some of those that are due to expire or to be purged.
   std::vector<std::string> overdue(Timestamp now);
 

@@ -5,6 +5,7 @@
 
 #include "sandkeep/sandbox/origin.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
+#include "sandkeep/sandbox/spares.hpp"
 #include "sandkeep/sandbox/trial.hpp"
 
 namespace sandkeep::sandbox {
@@ -19,7 +20,7 @@ class Registry {
   /// Adopts what an earlier daemon left, then looks after every sandbox for ever.
   Task<> keep_house();
 
-  /// Starts nothing. The ID is on disk when this returns.
+  /// Takes a spare if one fits, and otherwise starts nothing. The ID is on disk when this returns.
   Task<std::shared_ptr<Sandbox>> create(std::string account, Wishes wishes);
   /// A sandbox for `Sandbox::copy_from` to fill.
   std::shared_ptr<Sandbox> begin_fork(const Sandbox& parent, const Wishes& wishes);
@@ -40,10 +41,14 @@ class Registry {
   /// `sandboxes`, with each one's Slumber or `error` by ID, and `stopped`: false if one had to stay
   /// awake, in which case the daemon goes on.
   Task<Json> shut_down(Force force);
+  /// For a daemon that is about to exit.
+  Task<> drop_spares();
 
  private:
   std::shared_ptr<Sandbox> load(const std::string& id);
-  std::shared_ptr<Sandbox> add(const std::string& account, Phase phase, Details details);
+  std::shared_ptr<Sandbox> add(SandboxRecord record);
+  void keep_spare(const Details& details, const guest::NamedValues& secrets);
+  Task<> tidy_up();
   Task<> remove_strays();
   void tend_all();
   Task<bool> free_memory(std::uint64_t wanted);
@@ -53,10 +58,12 @@ class Registry {
   [[nodiscard]] bool has_room(std::uint64_t bytes) const;
 
   Host host_;
+  Spares spares_{host_};
   std::map<std::string, std::shared_ptr<Sandbox>> sandboxes_;
   std::optional<Pending<Trial>> trial_;
   std::optional<Pending<bool>> shedding_;
   Turnstile shedding_turns_;
+  Turnstile creations_;
   bool shutting_down_ = false;
 };
 

@@ -13,6 +13,7 @@ class PackageWatch:
 
     def __init__(self) -> None:
         self._stamps = _stamp_folders()
+        self.changed = False  # Whether anything has been installed since the start.
         self._versions = _installed_versions(self._stamps)
         self._modules_before = len(sys.modules)
         self._held: dict[str, str] = {}  # The loaded version of each replaced package.
@@ -26,7 +27,7 @@ class PackageWatch:
             for package, before in self._versions.items():
                 if versions.get(package) != before:
                     self._note_change(package, before, versions.get(package))
-            self._stamps, self._versions = stamps, versions
+            self._stamps, self._versions, self.changed = stamps, versions, True
         self._modules_before = len(sys.modules)
         return list(self._untold.values())
 

@@ -1,6 +1,7 @@
 """The request loop, served alike by the kernel and by its standby."""
 
 import gc
+import importlib
 import json
 import os
 import sys
@@ -58,7 +59,7 @@ class Server:
             handlers |= {"take_over": self._take_over}
         else:
             handlers |= {"run": self._run, "standby": self._fork_standby, "load": self._load}
-            handlers |= {"packages": lambda _: {"notes": self._packages.look()}}
+            handlers |= {"packages": self._look_at_packages, "preload": self._preload}
         if operation not in handlers:
             role = "standby" if self._asleep else "kernel"
             raise KernelError(f"a {role} has no operation {operation!r}")
@@ -88,6 +89,15 @@ class Server:
             self._names_sent = set(names)
             reply["names"] = list(names)
         return reply
+
+    def _look_at_packages(self, _: Message) -> Message:
+        return {"notes": self._packages.look(), "changed": self._packages.changed}
+
+    def _preload(self, _: Message) -> Message:
+        importlib.import_module("pandas")
+        self._runner.rehearse()
+        gc.freeze()
+        return {}
 
     def _fork_standby(self, _: Message) -> Message | None:
         channel = Channel(self._take_descriptor())

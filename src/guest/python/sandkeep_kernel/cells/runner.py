@@ -32,6 +32,10 @@ class Runner:
         """Start Python afresh after this step, keeping the variables."""
         self.restart_wanted = True
 
+    def rehearse(self) -> None:
+        """Go through the motions of a step, so that the next finds their code and pages ready."""
+        self._shell.run_step(0, "None")
+
     def run(self, step: int, code: str, figure_folder: str, pipe: int) -> tuple[Outcome, list[str]]:
         """Return how the step ended, and the paths of its figures."""
         kernel, self.restart_wanted = os.getpid(), False
