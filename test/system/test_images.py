@@ -37,6 +37,16 @@ class Index(http.server.SimpleHTTPRequestHandler):
         pass
 
 
+def image(server, *arguments, status=0):
+    """Runs an image command, which may take far longer than any other on a busy machine."""
+    command = [BINARY, "image", *arguments]
+    done = subprocess.run(
+        command, env=server.env, capture_output=True, text=True, timeout=20 * PATIENCE, check=False
+    )
+    assert done.returncode == status, done
+    return done
+
+
 def write_wheel(folder, name, version):
     (folder / name).mkdir(exist_ok=True)
     notes = f"{name}-{version}.dist-info"
@@ -82,7 +92,7 @@ def server(index, machine_build):
         ]
         variables = ["PATH=/opt/lab/bin", "LAB=the lab", "PIP_FIND_LINKS=http://127.0.0.1:1/"]
         source = oci.write_layout(server.folder / "source", layers, variables)
-        server.import_report = server.cli("image", "import", source, "--name", "default").stderr
+        server.import_report = image(server, "import", source, "--name", "default").stderr
         yield server
 
 
@@ -110,8 +120,7 @@ def contents(server):
 def refusal(server, *arguments):
     """The error of an image command that must fail and change nothing."""
     before = contents(server)
-    done = server.cli("image", *arguments, check=False)
-    assert done.returncode == 1, done
+    done = image(server, *arguments, status=1)
     assert contents(server) == before
     return done.stderr
 
@@ -131,22 +140,22 @@ def test_package_hosts_are_those_that_the_image_is_set_to(server, index, machine
 
 
 def test_no_credentials_reach_an_image(server):
-    image = server.folder / "images/default"
+    build = server.folder / "images/default"
     for file in ("image.json", "rootfs/etc/pip.conf"):
-        assert "hunter2" not in (image / file).read_text()
+        assert "hunter2" not in (build / file).read_text()
 
 
 def test_a_recipe_is_built_updated_and_removed(server, client, make_server):
     first = recipe(server, 'apt = ["hello"]\npip = ["assay==1", "wheel==99"]')
-    server.cli("image", "build", first)
+    image(server, "build", first)
     old = client.sandbox(environment="lab")
     assert old.bash("hello").output == "Hello, world!"
     assert old.python("import wheel; wheel.VERSION").output == "99"  # It overrides Debian's.
     assert not (server.folder / "images/default/rootfs/usr/bin/hello").exists()
 
-    server.cli("image", "build", first, "--if-missing")
+    image(server, "build", first, "--if-missing")
     assert len(builds(server, "lab")) == 1
-    server.cli("image", "build", recipe(server, 'pip = ["assay"]', "next"), "--name", "lab")
+    image(server, "build", recipe(server, 'pip = ["assay"]', "next"), "--name", "lab")
     server.cli("hibernate", old.id)
     assert old.python("import assay; assay.VERSION").output == "1"
 
@@ -157,19 +166,19 @@ def test_a_recipe_is_built_updated_and_removed(server, client, make_server):
     assert new.python("import assay; assay.VERSION").output == "2"
     superseded, current = sorted(builds(server, "lab"), key=lambda build: build["current"])
     assert (superseded["sandboxes"], current["sandboxes"]) == (1, 1)
-    assert current["build"] in server.cli("image", "ls").stdout
+    assert current["build"] in image(server, "ls").stdout
 
     assert old.id in refusal(server, "rm", superseded["build"])
     neighbour.cli("end", new.id)  # It can still be restored.
     error = refusal(server, "rm", current["build"])
     assert new.id in error and str(neighbour.state) in error
     assert "in use" in refusal(server, "rm", "lab")
-    assert "No superseded build" in server.cli("image", "rm", "--superseded").stdout
+    assert "No superseded build" in image(server, "rm", "--superseded").stdout
 
 
 def test_builds_are_removed_once_nothing_uses_them(server, make_server):
     empty = recipe(server, "", "spare")
-    server.cli("image", "build", empty)
+    image(server, "build", empty)
     user = make_server(
         f'images_dir = "{server.folder}/images"\ngrace = "1ms"\n'
         '[environments.default]\nimage = "spare"'
@@ -179,11 +188,11 @@ def test_builds_are_removed_once_nothing_uses_them(server, make_server):
 
     # A build from before there were descriptions counts as missing.
     (server.folder / "images/spare/image.json").unlink()
-    server.cli("image", "build", empty, "--if-missing")
+    image(server, "build", empty, "--if-missing")
     assert len(builds(server, "spare")) == 2
-    server.cli("image", "rm", "--superseded")
+    image(server, "rm", "--superseded")
     assert [build["current"] for build in builds(server, "spare")] == [True]
-    server.cli("image", "rm", "spare")
+    image(server, "rm", "spare")
     assert not [path for path in contents(server) if "spare" in path.name]
     assert "there is no image spare" in refusal(server, "rm", "spare")
 
@@ -228,13 +237,13 @@ def test_an_interrupted_build_leaves_nothing(server, ending):
     heeding_interrupts = ["env", "--default-signal=INT", *command]
     with subprocess.Popen(heeding_interrupts, env=server.env, stderr=subprocess.PIPE) as build:
         assert Index.stalled.acquire(timeout=PATIENCE)
-        server.cli("image", "rm", "--superseded")
+        image(server, "rm", "--superseded")
         assert len(contents(server) - before) == 1  # A draft in work is not swept.
         build.send_signal(ending)
         build.wait(PATIENCE)
     assert not builds(server, "stalled")
     if ending == signal.SIGKILL:
-        server.cli("image", "rm", "--superseded")
+        image(server, "rm", "--superseded")
     assert contents(server) == before
 
 
@@ -283,7 +292,7 @@ def on_the_default(make_server, machine_build):
 
 
 def build_slowly(server, source):
-    subprocess.run([BINARY, "image", "build", source, "--name", "lab"], env=server.env, check=True)
+    image(server, "build", source, "--name", "lab")
     return server.client().sandbox()
 
 
@@ -326,5 +335,5 @@ def test_an_import_with_no_python_gains_one(on_the_default, tmp_path):
     options = ["--quiet", "--variant=apt", *(f"--aptopt={line}" for line in checks.splitlines())]
     subprocess.run(["mmdebstrap", *options, "trixie", layout, sources], check=True)
     source = oci.write_layout(tmp_path / "lab", [layout.read_bytes()])
-    subprocess.run([BINARY, "image", "import", source], env=on_the_default.env, check=True)
+    image(on_the_default, "import", source)
     assert on_the_default.client().sandbox().python("6 * 7").output == "42"
