@@ -1,5 +1,6 @@
 #include "sandkeep/transport/http_service.hpp"
 
+#include "sandkeep/web/explorer.hpp"
 #include "sandkeep/web/probes.hpp"
 
 namespace sandkeep::transport {
@@ -9,6 +10,7 @@ HttpService::HttpService(accounts::Directory& directory, web::Listener listener)
       mcp_(site_.router, directory),
       server_(site_, std::move(listener)) {
   web::add_probes(site_, directory);
+  web::add_explorer(site_.router, directory);
 }
 
 Task<> HttpService::stop() {

@@ -1,1 +1,2 @@
-sandkeep_layer(web sandkeep_tools)
+add_subdirectory(page)
+sandkeep_layer(web sandkeep_page sandkeep_tools)
