@@ -36,6 +36,8 @@ bool ends_within_a_line(const Fd& file, std::uint64_t size) {
 std::string outcome_of(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   switch (error == nullptr ? ErrorCode::failed : error->code()) {
+    case ErrorCode::denied:
+      return "denied";
     case ErrorCode::invalid:
       return "invalid";
     case ErrorCode::not_found:

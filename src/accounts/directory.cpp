@@ -1,5 +1,6 @@
 #include "sandkeep/accounts/directory.hpp"
 
+#include "sandkeep/accounts/handouts.hpp"
 #include "sandkeep/base/installation.hpp"
 
 namespace sandkeep::accounts {
@@ -9,6 +10,7 @@ Directory::Directory(sandbox::Registry& registry)
       store_(config()->state_dir / "records/accounts.db"),
       audit_log_(config()->state_dir / "records/audit.log", config()->accounts.audit_limit) {
   roster_.enrol(local_account());
+  adopt_handouts(config()->state_dir);
 }
 
 Task<Identity> Directory::identify(std::string token) {
@@ -28,7 +30,7 @@ Task<std::optional<Identity>> Directory::authenticate(std::string token) {
   try {
     co_return co_await identify(std::move(token));
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::invalid) throw;
+    if (error.code() != ErrorCode::invalid && error.code() != ErrorCode::denied) throw;
   }
   co_return std::nullopt;
 }
@@ -47,7 +49,7 @@ Task<std::string> Directory::create_token(std::string account, TokenWishes wishe
 void Directory::require(const Identity& who, std::string_view tool) {
   roster_.enrol(who.account);
   if (Tokens::resembles(who.via) && !tokens_.in_force(who.via)) {
-    fail(ErrorCode::invalid, "The token has expired or been revoked.");
+    fail(ErrorCode::denied, "The token has expired or been revoked.");
   }
   if (!tool.empty()) config()->accounts.require_tool(who.account, tool);
 }

@@ -13,12 +13,12 @@ std::string claimed_account(const Jwt& token, const config::OAuth& settings) {
   }
   const Json verified = token.claims.value("email_verified", Json(true));
   if (settings.account_claim == "email" && verified != true && verified != "true") {
-    fail(ErrorCode::invalid, "The issuer has not verified this email address.");
+    fail(ErrorCode::denied, "The issuer has not verified this email address.");
   }
   std::string account = settings.account_prefix + token.claim(settings.account_claim);
   require_account_name(account);
   if (account == local_account() || !config::Audience{settings.accounts}.includes(account)) {
-    fail(ErrorCode::invalid, "The account {} may not sign in by OAuth.", account);
+    fail(ErrorCode::denied, "The account {} may not sign in by OAuth.", account);
   }
   return account;
 }
@@ -36,7 +36,7 @@ Task<std::string> OAuthGate::account_of(std::string token, config::OAuth setting
   co_await issuer->verify(jwt);
   for (const std::string& scope : settings.scopes) {
     if (jwt.has_scope(scope)) continue;
-    throw TooFewScopes(ErrorCode::invalid, "the token lacks the scope " + scope);
+    throw TooFewScopes(ErrorCode::denied, "the token lacks the scope " + scope);
   }
 
   // A name may be chosen, changed or handed on at the issuer. A subject may not.
@@ -47,7 +47,7 @@ Task<std::string> OAuthGate::account_of(std::string token, config::OAuth setting
     roster_.save(account);
   }
   if (account.subject != subject) {
-    fail(ErrorCode::invalid,
+    fail(ErrorCode::denied,
          "The account {} belongs to another user or issuer. If this is the same person, the "
          "operator can run `sandkeep account unbind`.",
          account.name);

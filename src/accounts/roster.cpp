@@ -28,7 +28,7 @@ Account Roster::enrol(const std::string& name) {
   std::optional<Account> account = find(name);
   if (!account) save(account.emplace(blank(name)));
   if (account->removed_at) {
-    fail(ErrorCode::invalid,
+    fail(ErrorCode::denied,
          "The account {} has been removed. The operator can undo that with `sandkeep account "
          "restore`, or start it afresh with `sandkeep account renew`.",
          name);

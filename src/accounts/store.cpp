@@ -29,7 +29,7 @@ constexpr std::array migrations{R"(
     revoked_at INTEGER NOT NULL DEFAULT 0
   ) STRICT;
 
-  CREATE TABLE spent_links (signature TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT;
+  CREATE TABLE spent_links (terms TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT;
   PRAGMA user_version = 1;
 )"};
 

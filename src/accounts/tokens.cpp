@@ -15,10 +15,6 @@ constexpr std::string_view token_prefix = "skt-";
 constexpr std::size_t token_id_length = 8;
 constexpr std::size_t max_label_bytes = 200;
 
-Json time_or_null(std::int64_t ms) {
-  return ms == 0 ? Json() : Json(format_timestamp(Timestamp(Duration(ms))));
-}
-
 }  // namespace
 
 bool Tokens::resembles(std::string_view text) {

@@ -84,8 +84,7 @@ void copy_in(Context& context, const fs::path& source, const Place& target) {
   const Fd file = open_path(source, guest::reading_flags());
   Frame piece = guest::read_piece(file, 0);
   if (piece.body.at("folder")) {
-    context.ask("execute",
-                {{"id", target.id}, {"arguments", {"mkdir", "-p", "--", target.path.native()}}});
+    context.ask("make_folder", {{"id", target.id}, {"path", target.path.native()}});
     warn_of_skipped(piece, source);
     for (const std::string_view name : split(piece.payload, '\0')) {
       copy_in(context, source / name, {target.id, target.path / name});
@@ -105,8 +104,7 @@ void copy_in(Context& context, const fs::path& source, const Place& target) {
 }
 
 bool is_sandbox_folder(Context& context, const Place& place) {
-  const Json test = {"sh", "-c", R"([ ! -d "$0" ] || echo folder)", place.path.native()};
-  return !context.ask("execute", {{"id", place.id}, {"arguments", test}}).payload.empty();
+  return context.ask("is_folder", {{"id", place.id}, {"path", place.path.native()}}).body;
 }
 
 int cp_command(Context& context) {

@@ -7,7 +7,7 @@ namespace sandkeep::cli {
 namespace {
 
 int reference_command(Context& context) {
-  const mcp::Catalog catalog = tools::catalog(config::Config());
+  const mcp::Catalog catalog = tools::catalog(config::Config(), "");
   fmt::print("{}",
              context.wants_json() ? tools::tool_schemas(catalog) : tools::tool_reference(catalog));
   return 0;

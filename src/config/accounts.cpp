@@ -6,6 +6,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/config/secure_url.hpp"
 #include "sandkeep/config/table_reader.hpp"
+#include "sandkeep/config/tool_list.hpp"
 
 namespace sandkeep::config {
 namespace {
@@ -30,14 +31,17 @@ bool permits(const NameList& names, std::string_view name) {
 
 void require_permitted(const NameList& names, std::string_view kind, std::string_view name) {
   if (permits(names, name)) return;
-  fail(ErrorCode::invalid, "This account may not use the {} `{}`. It may use {}.", kind,
+  fail(ErrorCode::denied, "This account may not use the {} `{}`. It may use {}.", kind,
        abbreviate(name), names.empty() ? "none" : join(names, ", "));
 }
 
-std::optional<NameList> read_permitted(TableReader& table, const std::string& key) {
-  NameList names;
-  table.read(key, names);
-  return table.has(key) ? std::optional(names) : std::nullopt;
+Permissions read_permissions(TableReader& table) {
+  ToolList tools;
+  NameList environments;
+  read_tool_list(table, tools);
+  table.read("environments", environments);
+  return {table.has("tools") ? std::optional(tools.names) : std::nullopt,
+          table.has("environments") ? std::optional(environments) : std::nullopt};
 }
 
 OAuth read_oauth(TableReader& table) {
@@ -87,8 +91,7 @@ void Accounts::require_environment(const std::string& account, std::string_view 
 Accounts read_accounts(TableReader& top) {
   Accounts accounts;
   top.read_named("accounts", [&](const std::string& name, TableReader& table) {
-    accounts.permissions[name] = {read_permitted(table, "tools"),
-                                  read_permitted(table, "environments")};
+    accounts.permissions[name] = read_permissions(table);
   });
   top.read_table("oauth", [&](TableReader& table) { accounts.oauth = read_oauth(table); });
   top.read("socket_group", accounts.socket_group);

@@ -114,6 +114,9 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     config.upstream = read_upstream(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);
+    if (!config.accounts.socket_group.empty() && !top.has("state_dir")) {
+      config.state_dir = system_state_dir;
+    }
   });
   return config;
 }

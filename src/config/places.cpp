@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "sandkeep/base/process.hpp"
+#include "sandkeep/config/system_daemon.hpp"
 
 namespace sandkeep::config {
 namespace {
@@ -19,7 +20,11 @@ fs::path place(const char* for_root, const char* xdg_variable, const char* under
 }  // namespace
 
 fs::path default_config_path() {
-  return place("/etc", "XDG_CONFIG_HOME", ".config") / "sandkeep/config.toml";
+  fs::path own = place("/etc", "XDG_CONFIG_HOME", ".config") / "sandkeep/config.toml";
+  if (::geteuid() == 0 || !invites_this_user(system_config_path)) return own;
+  std::error_code absent;
+  const bool has_sandboxes = !fs::is_empty(default_state_dir() / "sandboxes", absent) && !absent;
+  return has_sandboxes || fs::exists(own, absent) ? own : system_config_path;
 }
 
 fs::path default_state_dir() {

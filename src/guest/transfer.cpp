@@ -54,7 +54,10 @@ Frame read_piece(const Fd& file, std::uint64_t offset) {
   if (S_ISDIR(status.st_mode)) return list_for_copy(file);
   if (!S_ISREG(status.st_mode)) fail(ErrorCode::invalid, "only files and folders can be copied");
   check(::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET), "read");
-  return {{{"folder", false}, {"executable", (status.st_mode & S_IXUSR) != 0}},
+  const FileStamp stamp{
+      status.st_ino, static_cast<std::uint64_t>(status.st_size),
+      static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec};
+  return {{{"folder", false}, {"executable", (status.st_mode & S_IXUSR) != 0}, {"stamp", stamp}},
           read_all(file.get(), transfer_chunk)};
 }
 
@@ -68,6 +71,7 @@ Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::strin
     if (!upload) fail(ErrorCode::not_found, "the upload of {} was cut off", path.native());
     file = upload.mapped().file;
   }
+  if (piece.abandon) co_return 0;
   Turnstile::Turn turn;
   if (piece.append) turn = co_await appends_.enter();
 

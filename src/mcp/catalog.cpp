@@ -36,7 +36,9 @@ const std::string& Catalog::tool_listing(Revision revision) const {
   std::string& listing = listings[revision];
   if (listing.empty()) {
     Json entries = Json::array();
-    for (const ToolSpec& tool : tools) entries.push_back(list_entry(tool, revision));
+    for (const ToolSpec& tool : tools) {
+      if (!unlisted.contains(tool.name)) entries.push_back(list_entry(tool, revision));
+    }
     listing = finish({{"tools", std::move(entries)}}, "tools/list", revision);
   }
   return listing;

@@ -10,8 +10,8 @@ namespace {
 Task<Json> do_call(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,
                    std::shared_ptr<rpc::Exchange> exchange) {
   const std::string tool = text_parameter(job.params, "name");
-  mcp::ToolResult result = co_await call_tool(directory.registry(), caller.account, tool,
-                                              std::move(job.params.at("arguments")), exchange);
+  mcp::ToolResult result =
+      co_await call_tool(directory, caller, tool, std::move(job.params.at("arguments")), exchange);
   std::optional<Json> task;
   if (job.accepts_task) task = task_for(directory.registry(), caller.account, tool, result);
   co_return task ? std::move(*task) : mcp::call_result(std::move(result));

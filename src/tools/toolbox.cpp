@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
 #include "sandkeep/tools/automations.hpp"
 
 namespace sandkeep::tools {
@@ -17,59 +18,96 @@ constexpr const char* instructions =
 - The user's data folders are "runs". `mount_run` lists them, and mounts one read-only at once whatever its size. Read runs in place; do not copy them or paste their data.
 - Print summaries, not data. Long output is cut and stored whole in a file.
 - A long step answers `running` and goes on. Wait for it with `status`, and do not send it again. To stop it, use `interrupt`, which keeps the data. Use `end_sandbox` only when the user asks for that.
-- Work in /workspace. Put results in /outputs, which outlives the sandbox.
+- Work in /workspace. Put results in /outputs, which outlives the sandbox. `share_file` gives the user a file, or takes one in.
 - `pip install` and `apt-get install` work, and what they install stays. Other hosts are as the operator's network policy allows; a refusal says so. `clone_repo` fetches git repositories.
 - Guides for common jobs are in /skills.)";
 
 const std::vector<Tool>& all_tools() {
-  static const std::vector<Tool> tools{run_script_tool(), bash_tool(),       read_file_tool(),
-                                       write_file_tool(), clone_repo_tool(), mount_run_tool(),
-                                       interrupt_tool(),  status_tool(),     new_sandbox_tool(),
-                                       end_sandbox_tool()};
+  static const std::vector<Tool> tools{run_script_tool(),  bash_tool(),       read_file_tool(),
+                                       write_file_tool(),  clone_repo_tool(), mount_run_tool(),
+                                       interrupt_tool(),   status_tool(),     new_sandbox_tool(),
+                                       end_sandbox_tool(), share_file_tool()};
   return tools;
+}
+
+const Tool& find_tool(const std::string& name) {
+  const auto tool =
+      std::ranges::find(all_tools(), name, [](const Tool& each) { return each.spec.name; });
+  if (tool != all_tools().end()) return *tool;
+  fail(ErrorCode::not_found,
+       "The running daemon is older and has no {}; `sandkeep stop` renews it.", name);
+}
+
+/// What a call was about besides its sandbox, in words that hold no code and no content.
+std::string subject_of(const Call& call, const Reply& reply) {
+  if (reply.facts.contains("step")) return "step " + dump_json(reply.facts["step"]);
+  if (call.arguments.contains("path")) return guest::layout::resolve(call.text("path"));
+  return call.arguments.contains("run") ? call.text("run") : "";
 }
 
 }  // namespace
 
-mcp::Catalog catalog(const config::Config& config) {
+mcp::Catalog catalog(const config::Config& config, const std::string& account) {
   const std::chrono::days days = std::chrono::floor<std::chrono::days>(config.retention);
   const std::string retention =
       days == config.retention ? count_of(days.count(), "day") : format_duration(config.retention);
   mcp::Catalog catalog{"sandkeep", SANDKEEP_VERSION, fmt::format(instructions, retention)};
-  for (const Tool& tool : all_tools()) catalog.tools.push_back(tool.spec);
-  catalog.prompts = [prompts = automation_prompts(config)] { return prompts; };
+  for (const Tool& tool : all_tools()) {
+    catalog.tools.push_back(tool.spec);
+    if (!config.accounts.may_use_tool(account, tool.spec.name))
+      catalog.unlisted.insert(tool.spec.name);
+  }
+  std::vector<mcp::Prompt> prompts = automation_prompts(config);
+  std::erase_if(prompts, [&](const mcp::Prompt& prompt) {
+    return !config.accounts.may_use_environment(account,
+                                                config.automations.at(prompt.name).environment);
+  });
+  catalog.prompts = [prompts] { return prompts; };
   return catalog;
 }
 
-Task<mcp::ToolResult> call_tool(sandbox::Registry& registry, std::string account, std::string name,
-                                Json arguments, std::shared_ptr<rpc::Exchange> exchange) {
-  Call call{.registry = registry,
-            .account = std::move(account),
+Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identity caller,
+                                std::string name, Json arguments,
+                                std::shared_ptr<rpc::Exchange> exchange) {
+  Call call{.directory = directory,
+            .registry = directory.registry(),
+            .account = caller.account,
             .exchange = std::move(exchange),
-            .deadline = deadline_in(registry.host().config.current()->inline_wait),
+            .deadline = deadline_in(directory.config()->inline_wait),
+            .arguments = Json::object(),
             .tool = name};
   Reply reply;
+  std::string outcome;
   try {
-    const auto tool =
-        std::ranges::find(all_tools(), name, [](const Tool& each) { return each.spec.name; });
-    if (tool == all_tools().end()) {
-      fail(ErrorCode::not_found,
-           "The running daemon is older and has no {}; `sandkeep stop` renews it.", name);
-    }
-    call.arguments = mcp::parse_arguments(tool->spec, std::move(arguments));
-    reply = co_await tool->run(call);
+    const Tool& tool = find_tool(name);
+    call.arguments = mcp::parse_arguments(tool.spec, std::move(arguments));
+    directory.require(caller, name);
+    if (call.text("language") == "bash") directory.require(caller, "bash");
+    reply = co_await tool.run(call);
+    outcome = Json(reply.status);
   } catch (const std::exception& error) {
     reply = {.text = std::string(utf8_prefix(error.what(), 8000)),
              .status = guest::Status::error,
              .is_error = true};
+    outcome = accounts::outcome_of(error);
   }
-  // Looking does not use up what the next real call must be told.
+  const std::string id = call.sandbox ? call.sandbox->id() : "";
+  directory.audit(caller,
+                  {.name = name,
+                   .sandbox = id.empty() ? call.text("sandbox_id") : id,
+                   .subject = subject_of(call, reply)},
+                  std::move(outcome));
+
+  // Looking does not use up what the next real call must be told. Nor does `running`, which may
+  // become a task, whose handle has no text.
   if (call.use && call.exchange->attended()) {
-    guest::Notices notices = call.sandbox->take_notices();
+    guest::Notices notices = reply.status == guest::Status::running
+                                 ? call.sandbox->record().details.notices
+                                 : call.sandbox->take_notices();
     notices.add(reply.notices);
     reply.notices = std::move(notices);
   }
-  co_return to_result(std::move(reply), call.sandbox ? call.sandbox->id() : "");
+  co_return to_result(std::move(reply), id);
 }
 
 }  // namespace sandkeep::tools

@@ -56,7 +56,7 @@ class Daemon {
         directory_(registry_) {
     signals_.async_wait([this](auto, int) { start(leave()); });
     start(registry_.keep_house());
-    socket_ = listen_for_clients(config.current()->state_dir);
+    socket_ = listen_for_clients(*config.current());
     sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");
   }
 
@@ -73,17 +73,17 @@ class Daemon {
   }
 
   void run() {
-    run_until_done(rpc::accept_each(std::move(socket_), std::bind_front(&Daemon::accept, this)));
+    run_until_done(rpc::accept_each(std::move(socket_),
+                                    [this](Fd socket) { start(attend(std::move(socket))); }));
   }
 
  private:
-  void accept(Fd socket) {
+  Task<> attend(Fd socket) {
     const uid_t peer = peer_of(socket).uid;
-    if (peer != ::geteuid()) return;
     const rpc::Handler service =
-        make_service(directory_, local_account(), [this] { start(leave()); });
-    start(rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits),
-                     std::bind_front(&Daemon::answer, this, peer, service)));
+        co_await make_service(directory_, peer, [this] { start(leave()); });
+    co_await rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits),
+                        std::bind_front(&Daemon::answer, this, peer, service));
   }
 
   Task<Frame> answer(uid_t peer, rpc::Handler service, std::string operation, Frame request,

@@ -15,8 +15,9 @@ Task<Frame> DaemonLink::call(std::string operation, Frame request, rpc::Observer
 Task<> DaemonLink::connect() {
   const Turnstile::Turn turn = co_await connecting_.enter();
   if (client_ && client_->connected()) co_return;
-  const fs::path state_dir = config_.current()->state_dir;
-  Fd socket = dial_daemon(state_dir);
+  const std::shared_ptr<const config::Config> config = config_.current();
+  const fs::path& state_dir = config->state_dir;
+  Fd socket = is_guest_of(*config) ? dial_system_daemon(*config) : dial_daemon(state_dir);
   if (!socket) {
     Command command{.arguments = config_.as_options(), .directory = "/"};
     command.arguments.insert(command.arguments.begin(), {own_program(), "daemon", "--detach"});

@@ -1,6 +1,8 @@
 #include "sandkeep/transport/http_service.hpp"
 
+#include "sandkeep/web/bearer.hpp"
 #include "sandkeep/web/explorer.hpp"
+#include "sandkeep/web/links.hpp"
 #include "sandkeep/web/probes.hpp"
 
 namespace sandkeep::transport {
@@ -11,6 +13,8 @@ HttpService::HttpService(accounts::Directory& directory, web::Listener listener)
       server_(site_, std::move(listener)) {
   web::add_probes(site_, directory);
   web::add_explorer(site_.router, directory);
+  web::add_oauth_metadata(site_.router, directory);
+  web::add_links(site_.router, directory);
 }
 
 Task<> HttpService::stop() {

@@ -7,7 +7,7 @@
 
 #include <boost/asio/post.hpp>
 
-#include "sandkeep/tools/automations.hpp"
+#include "sandkeep/base/installation.hpp"
 #include "sandkeep/tools/jobs.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 #include "sandkeep/transport/daemon_link.hpp"
@@ -15,11 +15,15 @@
 namespace sandkeep::transport {
 namespace {
 
+mcp::Catalog catalog_now(config::ConfigFile& config) {
+  return tools::catalog(*config.current(), local_account());
+}
+
 class StdioServer final : public mcp::Driver {
  public:
   explicit StdioServer(config::ConfigFile& config)
-      : catalog_(tools::catalog(*config.current())), session_(catalog_, *this), daemon_(config) {
-    catalog_.prompts = [&config] { return tools::automation_prompts(*config.current()); };
+      : catalog_(catalog_now(config)), session_(catalog_, *this), daemon_(config) {
+    catalog_.prompts = [&config] { return catalog_now(config).prompts(); };
   }
 
   Task<> run() {

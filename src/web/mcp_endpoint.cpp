@@ -198,7 +198,7 @@ std::shared_ptr<const mcp::Catalog> McpEndpoint::catalog_for(const std::string& 
   const std::shared_ptr<const config::Config> previous = std::exchange(config_, file.current());
   if (previous != config_ || catalogs_.size() > max_catalogs) catalogs_.clear();
   std::shared_ptr<const mcp::Catalog>& catalog = catalogs_[account];
-  if (!catalog) catalog = std::make_shared<mcp::Catalog>(tools::catalog(*config_));
+  if (!catalog) catalog = std::make_shared<mcp::Catalog>(tools::catalog(*config_, account));
   return catalog;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "sandkeep/accounts/audit.hpp"
+#include "sandkeep/accounts/links.hpp"
 #include "sandkeep/accounts/oauth.hpp"
 #include "sandkeep/accounts/roster.hpp"
 #include "sandkeep/accounts/tokens.hpp"
@@ -31,6 +32,7 @@ class Directory {
   Store& store() { return store_; }
   Roster& roster() { return roster_; }
   Tokens& tokens() { return tokens_; }
+  Links& links() { return links_; }
   [[nodiscard]] const AuditLog& audit_log() const { return audit_log_; }
 
   /// Where clients reach the HTTP listener, with no final slash. Empty if there is none.
@@ -77,6 +79,7 @@ class Directory {
   Store store_;
   Roster roster_{store_};
   Tokens tokens_{store_};
+  Links links_{store_, roster_, registry_.host().records};
   OAuthGate oauth_{roster_};
   AuditLog audit_log_;
   std::string public_url_;

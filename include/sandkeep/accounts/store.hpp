@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sandkeep/base/async.hpp"
+#include "sandkeep/base/json.hpp"
 #include "sandkeep/sandbox/database.hpp"
 
 namespace sandkeep::accounts {
@@ -17,6 +18,11 @@ class Store : public sandbox::Database {
 
 inline std::int64_t in_ms(Timestamp time) {
   return time.time_since_epoch().count();
+}
+
+/// A stored time, as it is shown.
+inline Json time_or_null(std::int64_t ms) {
+  return ms == 0 ? Json() : Json(format_timestamp(Timestamp(Duration(ms))));
 }
 
 }  // namespace sandkeep::accounts

@@ -208,7 +208,17 @@ struct FilePiece {
   bool last = true;
   bool append = false;
   bool executable = false;
+  /// In place of a further piece: drops those that have come.
+  bool abandon = false;
 };
-SANDKEEP_JSON(FilePiece, path, upload, offset, last, append, executable)
+SANDKEEP_JSON(FilePiece, path, upload, offset, last, append, executable, abandon)
+
+/// Tells whether the pieces that were read come from one and the same file.
+struct FileStamp {
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::uint64_t modified_ns = 0;
+};
+SANDKEEP_JSON(FileStamp, inode, size, modified_ns)
 
 }  // namespace sandkeep::guest

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Catalog {
   std::string version;
   std::string instructions;
   std::vector<ToolSpec> tools;
+  /// Those that the client is not offered. A call still reaches the driver, which can say why.
+  std::set<std::string> unlisted;
   /// Asked at each request, since they follow the configuration.
   std::function<std::vector<Prompt>()> prompts = [] { return std::vector<Prompt>(); };
   /// What `tool_listing` has made.

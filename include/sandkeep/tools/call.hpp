@@ -3,13 +3,14 @@
 #include <memory>
 #include <string>
 
-#include "sandkeep/sandbox/registry.hpp"
+#include "sandkeep/accounts/directory.hpp"
 #include "sandkeep/tools/reply.hpp"
 
 namespace sandkeep::tools {
 
 /// One call of a tool, with its checked arguments.
 struct Call {
+  accounts::Directory& directory;
   sandbox::Registry& registry;
   std::string account;
   std::shared_ptr<rpc::Exchange> exchange;

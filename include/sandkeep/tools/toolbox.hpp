@@ -15,12 +15,15 @@ Tool interrupt_tool();
 Tool status_tool();
 Tool new_sandbox_tool();
 Tool end_sandbox_tool();
+Tool share_file_tool();
 
-/// What the server tells clients of itself. Needs no daemon.
-mcp::Catalog catalog(const config::Config& config);
+/// What the server tells the clients of `account` of itself. Needs no daemon.
+mcp::Catalog catalog(const config::Config& config, const std::string& account);
 
-/// Runs a tool. Every failure becomes a result that the model can act on.
-Task<mcp::ToolResult> call_tool(sandbox::Registry& registry, std::string account, std::string name,
-                                Json arguments, std::shared_ptr<rpc::Exchange> exchange);
+/// Runs a tool if the caller may, and records the call in the audit log. Every failure becomes a
+/// result that the model can act on.
+Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identity caller,
+                                std::string name, Json arguments,
+                                std::shared_ptr<rpc::Exchange> exchange);
 
 }  // namespace sandkeep::tools

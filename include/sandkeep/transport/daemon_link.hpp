@@ -7,7 +7,8 @@
 
 namespace sandkeep::transport {
 
-/// A client's way to the daemon. A call starts one if none runs, also after the last has died.
+/// A client's way to the daemon. A call starts one if none runs, also after the last has died,
+/// unless it is a system daemon that belongs to another user.
 class DaemonLink {
  public:
   explicit DaemonLink(config::ConfigFile& config) : config_(config) {}

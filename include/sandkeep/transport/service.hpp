@@ -6,9 +6,9 @@
 
 namespace sandkeep::transport {
 
-/// What clients of the daemon's socket may ask, on behalf of one account: the tools, and the
+/// What clients of the daemon's socket may ask, as the Unix user `user`: the tools, and the
 /// operations of the command line. `on_stopped` is called when every sandbox has been put to sleep.
-rpc::Handler make_service(accounts::Directory& directory, std::string account,
-                          std::function<void()> on_stopped);
+Task<rpc::Handler> make_service(accounts::Directory& directory, uid_t user,
+                                std::function<void()> on_stopped);
 
 }  // namespace sandkeep::transport

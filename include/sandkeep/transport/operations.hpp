@@ -1,0 +1,44 @@
+#pragma once
+
+// What the command line can ask of the daemon.
+
+#include <functional>
+
+#include "sandkeep/accounts/directory.hpp"
+
+namespace sandkeep::transport {
+
+/// One request on the daemon's socket.
+struct Request {
+  accounts::Directory& directory;
+  sandbox::Registry& registry;
+  std::string account;
+  std::function<void()> on_stopped;
+  Frame frame;
+  std::shared_ptr<rpc::Exchange> exchange;
+  /// For the audit log. An operation adds what only it can know.
+  accounts::Action action;
+  std::string outcome = "ok";
+
+  [[nodiscard]] Json& operator[](const char* key) { return frame.body.at(key); }
+
+  /// The sandbox that `id` names, in any phase.
+  std::shared_ptr<sandbox::Sandbox> any_sandbox();
+  /// The same, if it is live and its environment allows the action's tool.
+  std::shared_ptr<sandbox::Sandbox> live_sandbox();
+};
+
+struct Operation {
+  Task<Frame> (*serve)(Request&);
+  /// The tool that does the like. Null for an operation that is the operator's alone.
+  const char* tool = nullptr;
+  /// One deed takes many requests, and gets one entry in the audit log.
+  bool in_pieces = false;
+};
+
+/// Null if there is none of that name.
+const Operation* find_operation(const std::string& name);
+/// The same, among those on tokens, accounts and the audit log.
+const Operation* find_account_operation(const std::string& name);
+
+}  // namespace sandkeep::transport
