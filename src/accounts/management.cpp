@@ -113,11 +113,12 @@ Task<Json> remove_account(Directory& directory, std::string name, bool confirmed
   co_await directory.store().secure();
 
   Json ended = Json::object();
-  // Again and again, since a call that was under way may still make one.
-  for (std::vector<SandboxRecord> left;
-       !(left = records_of(directory, name, open_phases)).empty();) {
-    const auto sandbox = directory.registry().find(name, left.front().id);
-    ended[sandbox->id()] = co_await sandbox->close(Phase::ended);
+  // Twice, since a call that was under way may still make one.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const SandboxRecord& record : records_of(directory, name, open_phases)) {
+      const auto sandbox = directory.registry().find(name, record.id);
+      ended[record.id] = co_await sandbox->close(Phase::ended);
+    }
   }
   co_await directory.registry().host().records.flush();
   co_return ended;
