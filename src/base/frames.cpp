@@ -21,22 +21,21 @@ struct FrameLengths {
   boost::endian::little_uint32_buf_t payload;
 };
 
-std::string encode_frame(const Frame& frame) {
+/// All that comes before the payload.
+std::string encode_head(const Frame& frame) {
   const std::string body = dump_json(frame.body);
   FrameLengths lengths{};
   lengths.body = static_cast<std::uint32_t>(body.size());
   lengths.payload = static_cast<std::uint32_t>(frame.payload.size());
-  std::string bytes;
-  bytes.reserve(sizeof lengths + body.size() + frame.payload.size());
-  bytes.append(reinterpret_cast<const char*>(&lengths), sizeof lengths);
-  bytes.append(body).append(frame.payload);
-  return bytes;
+  return std::string(reinterpret_cast<const char*>(&lengths), sizeof lengths).append(body);
 }
 
 /// Sends what fits without waiting, and returns how much that was.
-std::size_t send_now(int socket, std::string& bytes, const Fd& attachment) {
-  iovec data{bytes.data(), bytes.size()};
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+std::size_t send_now(int socket, std::string_view head, std::string_view payload,
+                     const Fd& attachment) {
+  std::array<iovec, 2> data{{{const_cast<char*>(head.data()), head.size()},
+                             {const_cast<char*>(payload.data()), payload.size()}}};
+  msghdr message{.msg_iov = data.data(), .msg_iovlen = data.size()};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   if (attachment) {
     message.msg_control = control.data();
@@ -54,7 +53,11 @@ std::size_t send_now(int socket, std::string& bytes, const Fd& attachment) {
 }  // namespace
 
 FrameStream::FrameStream(Fd socket, FrameLimits limits)
-    : socket_(event_loop(), asio::local::stream_protocol(), socket.release()), limits_(limits) {}
+    : socket_(event_loop(), asio::local::stream_protocol(), socket.release()), limits_(limits) {
+  // As far as the host allows: each time that the buffer fills costs two context switches.
+  const int bytes = 2 * mib;
+  ::setsockopt(socket_.native_handle(), SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
+}
 
 Task<Frame> FrameStream::receive() {
   FrameLengths lengths{};
@@ -66,13 +69,15 @@ Task<Frame> FrameStream::receive() {
     if (body > limits_.body || payload > limits_.payload) {
       fail(ErrorCode::invalid, "a message of {} is too large", format_size(body + payload));
     }
-    const std::size_t size = sizeof lengths + body + payload;
+    const std::size_t size = sizeof lengths + body;
     co_await fill(size);
-    Frame frame{parse_json(std::string_view(inbox_).substr(sizeof lengths, body)),
-                inbox_.substr(sizeof lengths + body, payload)};
+    Frame frame{parse_json(std::string_view(inbox_).substr(sizeof lengths, body))};
     if (!frame.body.is_object()) fail(ErrorCode::invalid, "a message is not a JSON object");
-    inbox_.erase(0, size);
-    if (size > mib) inbox_.shrink_to_fit();
+    // What has not been read ahead of the payload is read straight into it.
+    std::string following = inbox_.substr(std::min(inbox_.size(), size + payload));
+    inbox_ = inbox_.substr(size, payload);
+    co_await fill(payload, 0);
+    frame.payload = std::exchange(inbox_, std::move(following));
     co_return frame;
   } catch (const Error& error) {
     close();
@@ -80,8 +85,7 @@ Task<Frame> FrameStream::receive() {
   }
 }
 
-Task<> FrameStream::fill(std::size_t bytes) {
-  constexpr std::size_t read_ahead = 4096;
+Task<> FrameStream::fill(std::size_t bytes, std::size_t read_ahead) {
   std::size_t filled = inbox_.size();
   if (filled >= bytes) co_return;
   inbox_.resize(std::max(bytes, read_ahead));
@@ -99,11 +103,13 @@ Task<> FrameStream::fill(std::size_t bytes) {
 
 void FrameStream::send(const Frame& frame, const Fd& attachment) {
   if (!socket_.is_open()) return;
-  std::string bytes = encode_frame(frame);
+  std::string head = encode_head(frame);
   const bool flushing = !outbox_.empty();
-  if (!flushing) bytes.erase(0, send_now(socket_.native_handle(), bytes, attachment));
-  if (bytes.empty()) return;
-  outbox_.push_back(std::move(bytes));
+  const std::size_t sent =
+      flushing ? 0 : send_now(socket_.native_handle(), head, frame.payload, attachment);
+  if (sent == head.size() + frame.payload.size()) return;
+  const std::size_t of_head = std::min(sent, head.size());
+  outbox_.push_back(std::move(head.erase(0, of_head).append(frame.payload, sent - of_head)));
   if (!flushing) start(flush(shared_from_this()));
 }
 

@@ -7,6 +7,38 @@
 namespace sandkeep::rpc {
 namespace {
 
+/// The place of a string that is long enough to be worth sending as it is, unescaped.
+std::optional<Json::json_pointer> find_long_string(const Json& value) {
+  if (value.is_string()) {
+    const std::size_t size = value.get_ref<const std::string&>().size();
+    if (size >= 2 * kib && size <= 8 * mib) return Json::json_pointer();
+  }
+  if (!value.is_object()) return std::nullopt;
+  for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
+    if (const auto place = find_long_string(member)) return Json::json_pointer() / key / *place;
+  }
+  return std::nullopt;
+}
+
+/// Puts `content` in an envelope. Where it has no payload, a long string travels as that.
+Frame wrap(Json envelope, Frame content) {
+  if (const auto place = content.payload.empty() ? find_long_string(content.body) : std::nullopt) {
+    content.payload.swap(content.body[*place].get_ref<std::string&>());
+    envelope["payload_at"] = place->to_string();
+  }
+  envelope["body"] = std::move(content.body);
+  return {std::move(envelope), std::move(content.payload)};
+}
+
+Frame unwrap(Frame& envelope) {
+  Frame content{std::move(envelope.body.at("body")), std::move(envelope.payload)};
+  if (const auto place = envelope.body.find("payload_at"); place != envelope.body.end()) {
+    content.body.at(Json::json_pointer(place->get<std::string>())) =
+        std::exchange(content.payload, {});
+  }
+  return content;
+}
+
 struct Connection {
   std::shared_ptr<FrameStream> stream;
   Handler handler;
@@ -18,10 +50,8 @@ Task<> answer_call(std::shared_ptr<Connection> connection, Frame call,
   const std::uint64_t id = call.body.at("id");
   Frame reply{{{"id", id}}};
   try {
-    Frame request{std::move(call.body.at("body")), std::move(call.payload)};
-    Frame result = co_await connection->handler(call.body.at("op"), std::move(request), exchange);
-    reply.body["body"] = std::move(result.body);
-    reply.payload = std::move(result.payload);
+    reply =
+        wrap(reply.body, co_await connection->handler(call.body.at("op"), unwrap(call), exchange));
   } catch (const Error& error) {
     reply.body["error"] = {{"code", error.code()}, {"message", error.what()}};
   } catch (const std::exception& error) {
@@ -90,8 +120,7 @@ Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline
   const std::uint64_t id = ++last_id_;
   Call& call = calls_[id];
   call.observer = observer;
-  stream_->send({{{"id", id}, {"op", operation}, {"body", std::move(request.body)}},
-                 std::move(request.payload)});
+  stream_->send(wrap({{"id", id}, {"op", operation}}, std::move(request)));
   if (observer != nullptr) {
     observer->send_cancellation_ = [stream = stream_, id] {
       stream->send({{{"id", id}, {"cancel", true}}});
@@ -108,7 +137,7 @@ Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline
   if (const auto error = reply->body.find("error"); error != reply->body.end()) {
     throw Error(error->at("code"), error->at("message"));
   }
-  co_return Frame{std::move(reply->body.at("body")), std::move(reply->payload)};
+  co_return unwrap(*reply);
 }
 
 Task<> Client::hang_up(Deadline deadline) {

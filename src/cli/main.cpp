@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "sandkeep/base/allocator.hpp"
 #include "sandkeep/cli/commands.hpp"
 
 namespace sandkeep::cli {
@@ -90,6 +91,7 @@ class CommandLine {
 }  // namespace sandkeep::cli
 
 int main(int count, char** words) try {
+  sandkeep::keep_message_memory();
   return sandkeep::cli::CommandLine().run(count, words);
 } catch (const std::exception& error) {
   std::cerr << "sandkeep: " << error.what() << '\n';

@@ -11,6 +11,7 @@
 #include "sandkeep/guest/file_reader.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/secrets.hpp"
+#include "sandkeep/guest/standing_thread.hpp"
 #include "sandkeep/guest/step_queue.hpp"
 #include "sandkeep/guest/terminal.hpp"
 #include "sandkeep/guest/transfer.hpp"
@@ -91,10 +92,12 @@ class Agent {
   }
 
   Task<Frame> read(Frame request) {
-    co_return co_await off_loop([&] {
-      return read_page(launcher_, requested_path(request), request.body.at("offset"),
+    Frame page;
+    co_await run_on_standing_thread([&] {
+      page = read_page(launcher_, requested_path(request), request.body.at("offset"),
                        request.body.at("limit"));
     });
+    co_return page;
   }
 
   Task<Frame> fetch(Frame request) {

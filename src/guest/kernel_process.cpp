@@ -1,6 +1,7 @@
 #include "sandkeep/guest/kernel_process.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <csignal>
@@ -74,6 +75,9 @@ KernelProcess::KernelProcess(Launcher& launcher, pid_t pid, Fd socket)
 }
 
 KernelProcess::~KernelProcess() {
+  // Freeing its pages takes milliseconds, which the next step should not have to share.
+  const sched_param lowest{};
+  if (!fate_->exit_code) ::sched_setscheduler(pid_, SCHED_IDLE, &lowest);
   signal(SIGKILL);
   launcher_.on_exit(pid_, nullptr);
 }

@@ -2,6 +2,7 @@
 #include <span>
 #include <string_view>
 
+#include "sandkeep/base/allocator.hpp"
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/guest/agent.hpp"
 #include "sandkeep/guest/launch.hpp"
@@ -14,6 +15,7 @@ int main(int count, char** values) try {
   if (mode == "shepherd") return shepherd_main(arguments.subspan(2));
   if (mode == "limited") return limited_main(arguments.subspan(2));
   if (mode == "preview") return preview_main(arguments.subspan(2));
+  sandkeep::keep_message_memory();
   run_agent();
   return 0;
 } catch (const std::exception& error) {

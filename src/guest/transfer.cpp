@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/guest/standing_thread.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -75,7 +76,7 @@ Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::strin
   Turnstile::Turn turn;
   if (piece.append) turn = co_await appends_.enter();
 
-  const std::uint64_t size = co_await off_loop([&] {
+  const auto write_piece = [&] {
     if (piece.append && fs::is_regular_file(path)) return append_to(path, bytes);
     if (!file) {
       make_parents(path);
@@ -85,7 +86,9 @@ Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::strin
     if (piece.executable) ::fchmod(file->fd().get(), 0755);
     if (piece.last) file->commit();
     return piece.offset + bytes.size();
-  });
+  };
+  std::uint64_t size = 0;
+  co_await run_on_standing_thread([&] { size = write_piece(); });
   if (!piece.last) uploads_[piece.upload] = {file, deadline_in(std::chrono::minutes(10))};
   co_return size;
 }

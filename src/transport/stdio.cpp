@@ -1,5 +1,7 @@
 #include "sandkeep/transport/stdio.hpp"
 
+#include <fcntl.h>
+
 #include <array>
 #include <csignal>
 #include <semaphore>
@@ -54,6 +56,7 @@ class StdioServer final : public mcp::Driver {
         session_.receive_line(line);
       });
     });
+    ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, mib);  // A long message then needs fewer context switches.
     std::array<char, 64 * kib> bytes;
     for (ssize_t count = 0;
          (count = TEMP_FAILURE_RETRY(::read(STDIN_FILENO, bytes.data(), bytes.size()))) > 0;) {

@@ -44,7 +44,7 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
   void close();
 
  private:
-  Task<> fill(std::size_t bytes);
+  Task<> fill(std::size_t bytes, std::size_t read_ahead = 8 * kib);
   static Task<> flush(std::shared_ptr<FrameStream> self);
 
   asio::local::stream_protocol::socket socket_;

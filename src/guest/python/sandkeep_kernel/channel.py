@@ -28,6 +28,8 @@ class Channel:
         os.close(descriptor)
         self._socket = socket.socket(fileno=moved)
         self._socket.setblocking(True)  # Whatever `socket.setdefaulttimeout` was given.
+        self._poller = select.poll()
+        self._poller.register(moved, select.POLLIN)
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -49,13 +51,16 @@ class Channel:
         body = json.dumps(message, ensure_ascii=False, allow_nan=False).encode(errors="replace")
         self._socket.sendall(_HEADER.pack(len(body), 0) + body, socket.MSG_NOSIGNAL)
 
+    def stays_quiet(self, milliseconds: int) -> bool:
+        with contextlib.suppress(BaseException):
+            return not self._poller.poll(milliseconds)
+        return False
+
     def _wait(self) -> None:
-        poller = select.poll()
-        poller.register(self._socket, select.POLLIN)
         while True:
             # A signal handler that a step left behind, such as an alarm's, may raise here.
             with contextlib.suppress(BaseException):
-                poller.poll()
+                self._poller.poll()
                 return
 
     def _read(self, size: int) -> bytes:

@@ -1,5 +1,6 @@
 """The request loop, served alike by the kernel and by its standby."""
 
+import contextlib
 import gc
 import importlib
 import json
@@ -17,6 +18,7 @@ from .packages import PackageWatch
 from .process import census, descriptors, standby
 
 _AGENT_DESCRIPTOR = 3
+_QUIET_MILLISECONDS = 2
 
 
 class Server:
@@ -48,6 +50,16 @@ class Server:
                 os.close(unused)
             if reply is not None:
                 self._channel.send(reply)
+            if reply and "pid" in reply and self._channel.stays_quiet(_QUIET_MILLISECONDS):
+                self._rehearse()
+
+    def _rehearse(self) -> None:
+        """After a fork, each page is copied when it is first written. Get that done while idle."""
+        with contextlib.suppress(BaseException):
+            self._standbys.reap()
+            json.loads(json.dumps({"notes": self._packages.look()}, ensure_ascii=False))
+            self._runner.rehearse()
+            self._namespace.variables()
 
     def _close_channel(self) -> None:
         self._channel.close()
@@ -95,7 +107,7 @@ class Server:
 
     def _preload(self, _: Message) -> Message:
         importlib.import_module("pandas")
-        self._runner.rehearse()
+        self._rehearse()
         gc.freeze()
         return {}
 

@@ -9,6 +9,8 @@ from functools import wraps
 from types import FrameType
 from typing import Any
 
+from .. import raw_signals
+
 # `system()` ignores SIGINT while it waits, so the agent sends a second signal too.
 _SIGNALS = (signal.SIGINT, signal.SIGRTMIN + 1)
 _CLEANUP_SECONDS = 1.0
@@ -33,8 +35,8 @@ class Interrupts:
         self._raised_at = None
         self._pid = os.getpid()
         for number in _SIGNALS:
-            self._set_handler(number, self._handle)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+            raw_signals.set_handler(number, self._handle)
+        raw_signals.change_mask(signal.SIG_UNBLOCK, _SIGNALS)
 
     @contextmanager
     def allowed(self) -> Iterator[None]:

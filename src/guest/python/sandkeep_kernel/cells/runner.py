@@ -33,8 +33,11 @@ class Runner:
         self.restart_wanted = True
 
     def rehearse(self) -> None:
-        """Go through the motions of a step, so that the next finds their code and pages ready."""
-        self._shell.run_step(0, "None")
+        """Go through the motions of a step, with no effect that a later one could see."""
+        importlib.invalidate_caches()
+        self._interrupts.reset()
+        self._shell.rehearse()
+        output.flush()
 
     def run(self, step: int, code: str, figure_folder: str, pipe: int) -> tuple[Outcome, list[str]]:
         """Return how the step ended, and the paths of its figures."""

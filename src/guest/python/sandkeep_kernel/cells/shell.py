@@ -70,6 +70,22 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         self.failed |= not result.success
         result.error_in_exec = None  # Its traceback would keep deleted data alive.
 
+    def rehearse(self) -> None:
+        """Run a cell that does nothing, unseen by the user's hooks."""
+        if (
+            self.ast_transformers
+            or self.input_transformers_post
+            or sys.gettrace()
+            or sys.getprofile()
+        ):
+            return
+        callbacks = self.events.callbacks
+        self.events.callbacks = {event: [] for event in callbacks}
+        try:
+            self.run_step(0, "(lambda *_: None)(1 + 1, 'a')")
+        finally:
+            self.events.callbacks = callbacks
+
     async def run_code(
         self, code_obj: CodeType, result: Any = None, *, async_: bool = False
     ) -> bool:

@@ -10,6 +10,7 @@ import signal
 import sys
 import warnings
 
+from .. import raw_signals
 from . import threads
 
 _ALL_SIGNALS = frozenset(map(int, signal.valid_signals()))
@@ -29,14 +30,14 @@ def fork() -> int:
     random_state = random.getstate() if random else None
     collecting = gc.isenabled()
     gc.disable()
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ALL_SIGNALS)
+    mask = raw_signals.change_mask(signal.SIG_BLOCK, _ALL_SIGNALS)
     pid = -1
     try:
         alone = threads.only_python_thread() and not _handlers_skipped
         pid = _fork_alone() if alone else _fork_among_threads()
     finally:
         if pid != 0:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            raw_signals.change_mask(signal.SIG_SETMASK, mask)
             if collecting:
                 gc.enable()
     if pid == 0 and random:
@@ -48,7 +49,7 @@ def unblock_signals() -> None:
     """Undo `fork`'s blocking, and drop the signals that arrived meanwhile."""
     while signal.sigtimedwait(_ALL_SIGNALS, 0):
         pass
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    raw_signals.change_mask(signal.SIG_SETMASK, ())
 
 
 def kill_and_reap(pid: int) -> int | None:

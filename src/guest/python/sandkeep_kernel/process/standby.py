@@ -89,7 +89,8 @@ class Standbys:
                 return Sleeper(*_settle(census, standby_end), name, collect)
             standby_end.close()
             # Only now does the count leave out the pools that stop themselves for a fork.
-            _await_settled(pid, kernel_end, not alone or threads.count_others() > 0)
+            missing_threads = not alone or threads.count_others() > 0
+            _await_settled(pid, kernel_end, missing_threads, bool(census.descriptors))
         self.pids.add(pid)
         return pid
 
@@ -97,22 +98,23 @@ class Standbys:
 def _settle(census: Census, kernel: socket.socket) -> tuple[Census, bool]:
     """Let go of all that is shared with the kernel, and learn whether it had other threads."""
     try:
-        os.setpgid(0, 0)
         descriptors.silence_output()
         released = descriptors.release_inherited(census.descriptors)
         kernel.setblocking(True)
-        kernel.send(b".")
+        if census.descriptors:
+            kernel.send(b".")
         return census._replace(descriptors=released), kernel.recv(1) != b"\0"
     except BaseException:
         os._exit(1)
 
 
-def _await_settled(pid: int, standby: socket.socket, missing_threads: bool) -> None:
+def _await_settled(pid: int, standby: socket.socket, missing_threads: bool, shares: bool) -> None:
     """The next step must not find a lock or a port still held by the standby."""
     standby.settimeout(_START_SECONDS)
     with contextlib.suppress(OSError):
+        os.setpgid(pid, pid)
         standby.send(bytes([missing_threads]))
-        if standby.recv(1):
+        if not shares or standby.recv(1):
             return
     forking.kill_and_reap(pid)
     raise KernelError("the standby did not start")
