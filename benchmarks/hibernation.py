@@ -1,27 +1,27 @@
-"""Measures hibernation end to end, beside dill and ipykernel. scripts/benchmark runs it.
+"""Hibernating and waking, beside dill and ipykernel.
 
 Each round measures both sides, and the side that goes first alternates. Every wake is checked
 against the sums that the data had before it.
 """
 
-import argparse
 import contextlib
 import os
-import statistics
-import sys
 import tempfile
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from subjects import Ipykernel, Processes, Sandbox, Sandkeep
+from peers import Ipykernel
+from processes import Processes
+from report import Report, require, require_same
+from subjects import Bench, Sandkeep
 
 GIB = 2**30
 FRAMES_PER_GIB = 8
-TRIVIAL_CALLS = 50
+LARGE_GIB = 10
+# A background snapshot would leave `hibernate` nothing to write.
+CONFIG = 'snapshot_after = "1h"\ngrace = "1ms"\nspares = false\n'
 # Its default copies each array on the way; protocol 5 is dill at its best.
 DILL_PROTOCOLS = {"dill": None, "dill with protocol 5": 5}
 
@@ -53,13 +53,6 @@ with open("plain.bin", "wb") as file:
             file.write(frame[name].to_numpy())
     file.flush(); os.fsync(file.fileno())
 """
-IN_PLACE_WRITES = """
-import time
-def write():
-    start = time.perf_counter(); np.add(array, 1, out=array)
-    return time.perf_counter() - start
-print(write(), write())
-"""
 
 
 def build_code(gib: int) -> str:
@@ -90,85 +83,46 @@ def prime(folder: Path, gib: int) -> None:
     os.sync()  # Hibernating syncs the file system, and would pay for earlier writes.
 
 
-def require_same(found: str, expected: str) -> None:
-    if found != expected:
-        raise RuntimeError(f"the data came back different: {found!r} for {expected!r}")
-
-
-class Results:
-    """Samples by the name of what was measured."""
-
-    def __init__(self) -> None:
-        self._samples: dict[str, list[float]] = defaultdict(list)
-
-    def add(self, name: str, value: float) -> None:
-        self._samples[name].append(value)
-        print(f"{name}: {value:.4g}", file=sys.stderr)
-
-    @contextlib.contextmanager
-    def timing(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.add(f"{name} (s)", time.perf_counter() - start)
-
-    def ratio(self, numerator: str, denominator: str) -> float:
-        return self.median(f"{numerator} (s)") / self.median(f"{denominator} (s)")
-
-    def median(self, name: str) -> float:
-        return statistics.median(self._samples[name])
-
-    def greatest(self, name: str) -> float:
-        return max(self._samples[name])
-
-    def table(self) -> str:
-        rows = ["| Measurement | Median | Least | Most | Samples |", "|---|---|---|---|---|"]
-        for name, values in self._samples.items():
-            figures = (self.median(name), min(values), max(values))
-            cells = [name, *(f"{figure:.3g}" for figure in figures), str(len(values))]
-            rows.append(f"| {' | '.join(cells)} |")
-        return "\n".join(rows)
-
-
-def measure_hibernation(server: Sandkeep, way: str, gib: int, results: Results) -> None:
+def measure_hibernation(server: Sandkeep, way: str, gib: int, report: Report) -> None:
     label = f"{way}, {gib} GiB" if gib else f"{way}, one tiny frame"
-    with server.sandbox() as sandbox:
+    with contextlib.closing(server.sandbox()) as sandbox:
         sandbox.run(build_code(gib))
         expected = sandbox.run(SCAN)
         processes = sandbox.processes()
         prime(server.folder, 2 * gib if way == "exact" else gib)  # Exact writes a snapshot too.
-        with processes.survivors() as left, results.timing(f"{label}: hibernate"):
+        with processes.survivors() as left, report.timing(f"{label}: hibernate"):
             sandbox.hibernate(way)
-        results.add("processes left while hibernated", len(left))
-        with results.timing(f"{label}: wake and scan, warm"):
+        report.add("left running (processes)", len(left))
+        with report.timing(f"{label}: wake and scan, warm"):
             require_same(sandbox.run(SCAN), expected)
         if gib:
             sandbox.hibernate(way)
             evict(sandbox.saved_files())
-            with results.timing(f"{label}: wake and scan, cold"):
+            with report.timing(f"{label}: wake and scan, cold"):
                 require_same(sandbox.run(SCAN), expected)
         sandbox.run("del frames")  # Ending a sandbox saves it.
 
 
-def measure_plain_write(folder: Path, gib: int, results: Results) -> None:
+def measure_plain_write(folder: Path, gib: int, report: Report) -> None:
     with contextlib.closing(Ipykernel(folder)) as kernel:
         kernel.run(f"import os\n{build_code(gib)}")
         prime(folder, gib)
-        with results.timing("plain write and fsync"):
+        with report.timing("plain write and fsync"):
             kernel.run(PLAIN_WRITE)
     (folder / "plain.bin").unlink()
 
 
-def measure_dill(name: str, folder: Path, gib: int, results: Results) -> None:
+def measure_dill(name: str, folder: Path, gib: int, report: Report) -> None:
     with contextlib.closing(Ipykernel(folder)) as kernel:
         kernel.run(f"import dill, os\n{build_code(gib)}")
         expected = kernel.run(SCAN)
         prime(folder, gib)
-        with results.timing(f"{name}: dump and fsync"):
+        with report.timing(f"{name}: dump and fsync"):
             kernel.run(DILL_DUMP.format(protocol=DILL_PROTOCOLS[name]))
     for cache in ("warm", "cold"):
         if cache == "cold":
             evict([folder / "session.dill"])
-        with contextlib.ExitStack() as stack, results.timing(f"{name}: load and scan, {cache}"):
+        with contextlib.ExitStack() as stack, report.timing(f"{name}: load and scan, {cache}"):
             kernel = stack.enter_context(contextlib.closing(Ipykernel(folder)))
             require_same(kernel.run(DILL_LOAD + SCAN), expected)
     (folder / "session.dill").unlink()
@@ -192,75 +146,34 @@ def peak_memory(processes: Processes, work: Callable[[], object]) -> int:
     return max(*readings, processes.memory())
 
 
-def measure_memory(server: Sandkeep, gib: int, results: Results) -> None:
+def measure_memory(server: Sandkeep, gib: int, report: Report) -> None:
     """Apart from the timings, which sampling would slow."""
-    with server.sandbox() as sandbox:
+    with contextlib.closing(server.sandbox()) as sandbox:
         sandbox.run(build_code(gib))
         saving = peak_memory(sandbox.processes(), partial(sandbox.hibernate, "snapshot"))
         waking = peak_memory(sandbox.processes(), partial(sandbox.run, SCAN))
-        results.add("peak memory over data, hibernating", saving / (gib * GIB))
-        results.add("peak memory over data, waking and scanning", waking / (gib * GIB))
+        report.add("peak memory over data, hibernating (ratio)", saving / (gib * GIB))
+        report.add("peak memory over data, waking and scanning (ratio)", waking / (gib * GIB))
         sandbox.run("del frames")
 
 
-def measure_steps(name: str, kernel: Sandbox | Ipykernel, gib: int, results: Results) -> None:
-    """What a standby costs: a fork after each step, and a copy of each page first written."""
-
-    def trivial_call_ms(pause: float) -> float:
-        times = []
-        for _ in range(TRIVIAL_CALLS):
-            time.sleep(pause)
-            start = time.perf_counter()
-            kernel.run("x = 1")
-            times.append(time.perf_counter() - start)
-        return 1000 * statistics.median(times)
-
-    kernel.run("import numpy as np, pandas as pd")
-    results.add(f"{name}: trivial call after a pause, no data (ms)", trivial_call_ms(0.03))
-    kernel.run(f"array = np.ones({gib * GIB // 8})")
-    results.add(f"{name}: trivial call after a pause, {gib} GiB (ms)", trivial_call_ms(0.03))
-    results.add(f"{name}: trivial calls back to back, {gib} GiB (ms)", trivial_call_ms(0))
-    first, second = map(float, kernel.run(IN_PLACE_WRITES).split())
-    results.add(f"{name}: a step's first in-place write of {gib} GiB (s)", first)
-    results.add(f"{name}: its second (s)", second)
-    kernel.run("del array")
-
-
-def measure_standby(server: Sandkeep, folder: Path, gib: int, results: Results) -> None:
-    with server.sandbox() as sandbox:
-        measure_steps("sandkeep", sandbox, gib, results)
-    with contextlib.closing(Ipykernel(folder)) as kernel:
-        measure_steps("ipykernel", kernel, gib, results)
-
-
-def verdicts(results: Results, gib: int, large_gib: int) -> str:
-    ours = f"snapshot, {gib} GiB"
+def judge(report: Report) -> None:
+    ours, large = "snapshot, 1 GiB", f"snapshot, {LARGE_GIB} GiB"
     save = f"{ours}: hibernate"
-    slowness = results.ratio(save, "plain write and fsync")
-    rows = [("Time to hibernate over a plain write's", slowness, "≤", 1.3)]
+    report.at_most("Hibernate 1 GiB: time over a plain write", save, "plain write and fsync", 1.3)
     for dill in DILL_PROTOCOLS:
-        speed = results.ratio(f"{dill}: dump and fsync", save)
-        rows.append((f"Speed of hibernating over {dill}", speed, "≥", 2))
+        report.at_least(f"Hibernate 1 GiB: speed over {dill}", f"{dill}: dump and fsync", save, 2)
         for cache in ("warm", "cold"):
-            wake = f"{ours}: wake and scan, {cache}"
-            speed = results.ratio(f"{dill}: load and scan, {cache}", wake)
-            rows.append((f"Speed of waking over ipykernel and {dill}, {cache}", speed, "≥", 2))
+            title = f"Wake and scan 1 GiB, {cache}: speed over ipykernel and {dill}"
+            load, wake = f"{dill}: load and scan, {cache}", f"{ours}: wake and scan, {cache}"
+            report.at_least(title, load, wake, 2)
     for phase in ("hibernating", "waking and scanning"):
-        peak = results.median(f"peak memory over data, {phase}")
-        rows.append((f"Peak memory over data, {phase}", peak, "≤", 1.2))
-    left = results.greatest("processes left while hibernated")
-    rows.append(("Processes left while hibernated", left, "≤", 0))
-    for phase in ("hibernate", "wake and scan, warm", "wake and scan, cold") if large_gib else ():
-        growth = results.ratio(f"snapshot, {large_gib} GiB: {phase}", f"{ours}: {phase}")
-        rows.append(
-            (f"Time at {large_gib} GiB over {gib} GiB: {phase}", growth, "≤", large_gib / gib)
-        )
-
-    lines = ["| Ratio | Measured | Target | Met |", "|---|---|---|---|"]
-    for name, value, relation, target in rows:
-        met = value >= target if relation == "≥" else value <= target
-        lines.append(f"| {name} | {value:.2f} | {relation} {target:g} | {'yes' if met else 'no'} |")
-    return "\n".join(lines)
+        peak = report.median(f"peak memory over data, {phase} (ratio)")
+        report.limit(f"Peak memory over data, {phase}", peak, 1.2)
+    report.limit("Processes left while hibernated", report.greatest("left running (processes)"), 0)
+    for phase in ("hibernate", "wake and scan, warm", "wake and scan, cold"):
+        title = f"Time at {LARGE_GIB} GiB over 1 GiB: {phase}"
+        report.at_most(title, f"{large}: {phase}", f"{ours}: {phase}", LARGE_GIB)
 
 
 def hibernates_exactly(server: Sandkeep) -> bool:
@@ -275,51 +188,21 @@ def run_rounds(rounds: int, measurements: list[Callable[[], None]]) -> None:
             measure()
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True)
-    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
-    parser.add_argument("--gib", type=int, default=1, help="the size of the frames")
-    parser.add_argument("--large-gib", type=int, default=10, help="for scaling; 0 leaves it out")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--large-rounds", type=int, default=3)
-    options = parser.parse_args()
-    if min(options.gib, options.rounds, options.large_rounds) < 1 or options.large_gib < 0:
-        parser.error("sizes and rounds must be positive")
-    return options
-
-
-def main() -> None:
-    options = parse_options()
-    gib, large_gib, results = options.gib, options.large_gib, Results()
-    load_before = os.getloadavg()[0]
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.folder)))
-        server = Sandkeep(options.binary, folder / "snapshot", exact=False)
-        stack.callback(server.close)
-        exact_server = Sandkeep(options.binary, folder / "exact", exact=True)
-        stack.callback(exact_server.close)
-
+def measure(bench: Bench, report: Report) -> None:
+    folder = bench.new_folder()
+    with (
+        bench.sandkeep(CONFIG + "exact_hibernation = false") as server,
+        bench.sandkeep(CONFIG) as exact_server,
+    ):
+        require(hibernates_exactly(exact_server), "no exact hibernation: see `sandkeep doctor`")
         measurements: list[Callable[[], None]] = [
-            partial(measure_hibernation, server, "snapshot", gib, results),
-            partial(measure_plain_write, folder, gib, results),
-            *(partial(measure_dill, name, folder, gib, results) for name in DILL_PROTOCOLS),
-            partial(measure_hibernation, server, "snapshot", 0, results),
-            partial(measure_memory, server, gib, results),
-            partial(measure_standby, server, folder, gib, results),
+            partial(measure_hibernation, server, "snapshot", 1, report),
+            partial(measure_plain_write, folder, 1, report),
+            *(partial(measure_dill, name, folder, 1, report) for name in DILL_PROTOCOLS),
+            partial(measure_hibernation, server, "snapshot", 0, report),
+            partial(measure_memory, server, 1, report),
+            partial(measure_hibernation, exact_server, "exact", 1, report),
         ]
-        if hibernates_exactly(exact_server):
-            measurements.append(partial(measure_hibernation, exact_server, "exact", gib, results))
-        else:
-            print("SKIPPING the exact way: it needs root and CRIU", file=sys.stderr)
-        run_rounds(options.rounds, measurements)
-        if large_gib:
-            large = partial(measure_hibernation, server, "snapshot", large_gib, results)
-            run_rounds(options.large_rounds, [large])
-
-    print(verdicts(results, gib, large_gib), results.table(), sep="\n\n")
-    print(f"\nLoad average: {load_before:.1f} before, {os.getloadavg()[0]:.1f} after.")
-
-
-if __name__ == "__main__":
-    main()
+        run_rounds(5, measurements)
+        run_rounds(3, [partial(measure_hibernation, server, "snapshot", LARGE_GIB, report)])
+    judge(report)

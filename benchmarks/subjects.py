@@ -1,178 +1,130 @@
-"""The two things that are measured, each driven from outside as a client would drive it."""
+"""sandkeep, driven from outside as a client would drive it."""
 
 import contextlib
 import json
-import os
+import re
 import subprocess
+import tempfile
+import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jupyter_client.manager import KernelManager  # type: ignore[import-not-found]
+from clients import Client, HttpClient, StdioClient
+from processes import Processes
+from report import require, require_same
 
-PATIENCE_SECONDS = 1800
+RESULT_KEY = "dev.sandkeep/result"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What every suite is given."""
+
+    binary: Path
+    folder: Path
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    @contextlib.contextmanager
+    def sandkeep(self, config: str = "") -> Iterator["Sandkeep"]:
+        with contextlib.closing(Sandkeep(self.binary, self.new_folder(), config)) as server:
+            yield server
 
 
 class Sandkeep:
     """A daemon of its own, one MCP connection to it, and its command line."""
 
-    def __init__(self, binary: Path, folder: Path, *, exact: bool) -> None:
+    def __init__(self, binary: Path, folder: Path, config: str) -> None:
         self.folder = folder
-        self._state = folder / "state"
-        folder.mkdir()
-        config = folder / "config.toml"
-        # A background snapshot would leave `hibernate` nothing to write.
-        config.write_text(
-            f"state_dir = {json.dumps(str(self._state))}\n"
-            f"exact_hibernation = {json.dumps(exact)}\n"
-            f'snapshot_after = "1h"\ngrace = "1ms"\ninline_wait = "{PATIENCE_SECONDS}s"\n'
-        )
-        self._command = [str(binary), "--config", str(config)]
-        self._server = subprocess.Popen(
-            [*self._command, "stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-        self._last_id = 0
-        client = {"name": "benchmark", "version": "1"}
-        self._request(
-            "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client
-        )
-        self._send({"method": "notifications/initialized"})
+        self.state = folder / "state"
+        settings = f'state_dir = {json.dumps(str(self.state))}\ninline_wait = "30m"\n{config}'
+        (folder / "config.toml").write_text(settings)
+        self.command = [str(binary), "--config", str(folder / "config.toml")]
+        self.stdio = StdioClient([*self.command, "stdio"])
 
     def close(self) -> None:
-        self._server.communicate()
+        self.stdio.close()
         self.cli("stop", "--force")
 
     def cli(self, *arguments: str) -> Any:
-        command = [*self._command, *arguments, "--json"]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        return json.loads(self.run_command(*arguments, "--json"))
 
-    def call(self, tool: str, **arguments: str) -> tuple[str, dict[str, Any]]:
-        """The text and the facts of a call that must succeed and lose nothing."""
-        result = self._request("tools/call", name=tool, arguments=arguments)
-        text, facts = result["content"][0]["text"], result["_meta"]["dev.sandkeep/result"]
-        if facts["status"] != "ok" or facts.get("lost"):
-            raise RuntimeError(f"{tool} failed: {text}")
-        return text, facts
+    def run_command(self, *arguments: str) -> bytes:
+        return subprocess.check_output([*self.command, *arguments], stdin=subprocess.DEVNULL)
+
+    def sandbox(self, client: Client | None = None, **options: str) -> "Sandbox":
+        client = client or self.stdio
+        made = client.call("new_sandbox", **options)
+        return Sandbox(self, client, made["_meta"][RESULT_KEY]["sandbox_id"])
 
     @contextlib.contextmanager
-    def sandbox(self) -> Iterator["Sandbox"]:
-        name = self.call("new_sandbox")[1]["sandbox_id"]
-        yield Sandbox(self, name, self._state / "sandboxes" / name)
-        self.cli("end", name)
+    def serve(self) -> Iterator[HttpClient]:
+        command = [*self.command, "serve", "--listen", "127.0.0.1:0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stdout
+                banner = ""
+                while "Bearer" not in banner:
+                    banner += server.stdout.readline()
+                    require(server.poll() is None, "sandkeep serve has ended")
+                (address,) = re.findall(r"listening on http://([^\s/]+)", banner)
+                yield HttpClient(address, re.findall(r"Token +(\S+)", banner)[0])
+            finally:
+                server.terminate()
 
-    def _send(self, message: dict[str, Any]) -> None:
-        assert self._server.stdin
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=self._server.stdin, flush=True)
+    def daemon_pid(self) -> int:
+        return int((self.state / "daemon.pid").read_text())
 
-    def _request(self, method: str, **parameters: Any) -> Any:
-        assert self._server.stdout
-        self._last_id += 1
-        self._send({"id": self._last_id, "method": method, "params": parameters})
-        for line in self._server.stdout:
-            message = json.loads(line)
-            if message.get("id") != self._last_id:
-                continue
-            if "error" in message:
-                raise RuntimeError(f"{method} failed: {message['error']}")
-            return message["result"]
-        raise RuntimeError("sandkeep closed the connection")
+    def image_root(self) -> Path:
+        return Path("/var/lib/sandkeep/images/default/rootfs").resolve(strict=True)
+
+    def settle(self) -> None:
+        """Waits up to 10 s for the machine to be at rest, as it is once the spares are ready."""
+        for _ in range(40):
+            before = _idle_share()
+            time.sleep(0.25)
+            idle, total = (now - then for now, then in zip(_idle_share(), before, strict=True))
+            if idle >= 0.9 * total:
+                return
 
 
+def _idle_share() -> tuple[int, int]:
+    ticks = list(map(int, Path("/proc/stat").read_text().partition("\n")[0].split()[1:9]))
+    return ticks[3], sum(ticks)
+
+
+@dataclass(frozen=True)
 class Sandbox:
-    def __init__(self, server: Sandkeep, name: str, home: Path) -> None:
-        self._server = server
-        self._name = name
-        self._home = home
+    server: Sandkeep
+    client: Client
+    id: str
+
+    def call(self, tool: str, **arguments: Any) -> str:
+        """The first line of the reply to a call that must succeed and lose nothing."""
+        result = self.client.call(tool, sandbox_id=self.id, **arguments)
+        require(not result["_meta"][RESULT_KEY].get("lost"), f"{tool} lost variables")
+        return str(result["content"][0]["text"]).partition("\n")[0]
 
     def run(self, code: str) -> str:
-        """The first line of the reply."""
-        text, _ = self._server.call("run_script", sandbox_id=self._name, code=code)
-        return text.partition("\n")[0]
+        return self.call("run_script", code=code)
 
-    def hibernate(self, expected_way: str) -> None:
-        way = self._server.cli("hibernate", self._name)["way"]
-        if way != expected_way:
-            raise RuntimeError(f"the sandbox hibernated the {way} way, not the {expected_way} way")
-
-    def saved_files(self) -> list[Path]:
-        files = [*self._home.glob("snapshots/*"), *self._home.glob("checkpoint/*")]
-        if not files:
-            raise RuntimeError(f"nothing is saved in {self._home}")
-        return files
-
-    def processes(self) -> "Processes":
-        text, _ = self._server.call(
-            "bash", sandbox_id=self._name, command="readlink /proc/self/ns/pid"
-        )
-        return Processes(text.partition("\n")[0])
-
-
-class Processes:
-    """The members of a PID namespace, as the host sees them."""
-
-    def __init__(self, namespace: str) -> None:
-        self._namespace = namespace
-
-    def pids(self) -> list[int]:
-        members = []
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            with contextlib.suppress(OSError):
-                if os.readlink(f"/proc/{name}/ns/pid") == self._namespace:
-                    members.append(int(name))
-        return members
-
-    def memory(self) -> int:
-        """Resident bytes, with mapped files, and with each shared page counted once."""
-        # Shares change when a process starts or ends, so a sum that spans that is taken again.
-        while True:
-            members = self.pids()
-            total = sum(map(_proportional_size, members))
-            if members == self.pids():
-                return total
-
-    @contextlib.contextmanager
-    def survivors(self) -> Iterator[list[int]]:
-        """Fills a list with the present members that outlive the block."""
-        members = self.pids()
-        if not members:
-            raise RuntimeError("the sandbox's processes cannot be seen")
-        left: list[int] = []
-        yield left
-        left += [pid for pid in members if _proportional_size(pid) > 0]
-
-
-def _proportional_size(pid: int) -> int:
-    with contextlib.suppress(OSError):
-        for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines():
-            if line.startswith("Pss:"):
-                return int(line.split()[1]) * 1024
-    return 0
-
-
-class Ipykernel:
-    """A new Jupyter kernel of this interpreter, outside any container."""
-
-    def __init__(self, folder: Path) -> None:
-        self._manager = KernelManager(transport="ipc", ip=str(folder / "kernel"))
-        self._manager.start_kernel(
-            cwd=folder, env={**os.environ, "IPYTHONDIR": str(folder / "ipython")}
-        )
-        self._client = self._manager.client()
-        self._client.start_channels()
-        self._client.wait_for_ready(timeout=PATIENCE_SECONDS)
+    def bash(self, command: str) -> str:
+        return self.call("bash", command=command)
 
     def close(self) -> None:
-        self._client.stop_channels()
-        self._manager.shutdown_kernel(now=True)
+        self.call("end_sandbox")
 
-    def run(self, code: str) -> str:
-        """The first line that the code printed."""
-        printed: list[str] = []
-        reply = self._client.execute_interactive(
-            code,
-            timeout=PATIENCE_SECONDS,
-            output_hook=lambda message: printed.append(message["content"].get("text", "")),
-        )["content"]
-        if reply["status"] != "ok":
-            raise RuntimeError(f"ipykernel failed: {reply['ename']}: {reply['evalue']}")
-        return "".join(printed).partition("\n")[0]
+    def hibernate(self, expected_way: str) -> None:
+        require_same(self.server.cli("hibernate", self.id)["way"], expected_way)
+
+    def saved_files(self) -> list[Path]:
+        home = self.server.state / "sandboxes" / self.id
+        files = [*home.glob("snapshots/*"), *home.glob("checkpoint/*")]
+        require(bool(files), f"nothing is saved in {home}")
+        return files
+
+    def processes(self) -> Processes:
+        return Processes(self.bash("readlink /proc/self/ns/pid"))
