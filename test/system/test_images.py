@@ -215,13 +215,15 @@ def test_a_bad_recipe_is_refused(server, text, error):
     assert error in refusal(server, "build", recipe(server, text, "bad"))
 
 
-def test_bad_arguments_are_refused(server, monkeypatch):
+def test_bad_arguments_are_refused(server, monkeypatch, tmp_path):
     assert "ships with sandkeep: multiomics" in refusal(server, "build", "nonesuch")
     assert "cannot name an image" in refusal(server, "build", "--name", "../up")
     assert "no file or folder ./absent" in refusal(server, "import", "./absent")
     assert "skopeo failed" in refusal(server, "import", recipe(server, "no image", "text"))
     assert "--superseded" in refusal(server, "rm")
-    monkeypatch.setitem(server.env, "PATH", str(server.folder))
+    for program in ("newuidmap", "newgidmap"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    monkeypatch.setitem(server.env, "PATH", str(tmp_path))
     assert "micromamba is missing" in refusal(server, "build", "multiomics")
 
 
