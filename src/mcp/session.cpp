@@ -153,7 +153,8 @@ void Session::settle(const Request& request, std::optional<Outgoing> reply) {
     return;
   }
   Batch& batch = *request.batch;
-  if (reply && (batch.bytes += reply->text.size()) > max_message_bytes) {
+  if (reply) batch.bytes += reply->text.size();
+  if (reply && batch.bytes > max_message_bytes) {
     reply =
         error_message(request.id, {Fault::internal, "the batch's replies are over the limit of " +
                                                         format_size(max_message_bytes)});

@@ -117,7 +117,7 @@ class Daemon {
   }
 
   config::ConfigFile& config_;
-  const container::Runtime runtime_;
+  container::Runtime runtime_;
   sandbox::Records records_;
   sandbox::Registry registry_;
   accounts::Directory directory_;

@@ -9,7 +9,7 @@ namespace sandkeep::transport {
 
 HttpService::HttpService(accounts::Directory& directory, web::Listener listener)
     : site_{.config = directory.registry().host().config},
-      mcp_(site_.router, directory),
+      mcp_(site_, directory),
       server_(site_, std::move(listener)) {
   web::add_probes(site_, directory);
   web::add_explorer(site_.router, directory);

@@ -113,7 +113,9 @@ Task<Response> refuse_stream(Request& /*request*/, accounts::Identity /*caller*/
 
 }  // namespace
 
-McpEndpoint::McpEndpoint(Router& router, accounts::Directory& directory) : directory_(directory) {
+McpEndpoint::McpEndpoint(Site& site, accounts::Directory& directory)
+    : site_(site), directory_(directory) {
+  Router& router = site.router;
   router.add("POST", "/mcp", with_bearer(directory, std::bind_front(&McpEndpoint::post, this)));
   router.add("DELETE", "/mcp",
              with_bearer(directory, std::bind_front(&McpEndpoint::end_session, this)));
@@ -194,9 +196,8 @@ Task<Response> McpEndpoint::end_session(Request& request, accounts::Identity cal
 
 std::shared_ptr<const mcp::Catalog> McpEndpoint::catalog_for(const std::string& account) {
   constexpr std::size_t max_catalogs = 1000;
-  config::ConfigFile& file = directory_.registry().host().config;
-  const std::shared_ptr<const config::Config> previous = std::exchange(config_, file.current());
-  if (previous != config_ || catalogs_.size() > max_catalogs) catalogs_.clear();
+  if (config_ != site_.latest || catalogs_.size() > max_catalogs) catalogs_.clear();
+  config_ = site_.latest;
   std::shared_ptr<const mcp::Catalog>& catalog = catalogs_[account];
   if (!catalog) catalog = std::make_shared<mcp::Catalog>(tools::catalog(*config_, account));
   return catalog;

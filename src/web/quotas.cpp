@@ -37,7 +37,9 @@ bool Pool::Share::take(std::uint64_t amount) {
 Pool::Share::~Share() {
   if (amount_ == 0) return;
   pool_.used_ -= amount_;
-  if ((pool_.held_[holder_] -= amount_) == 0) pool_.held_.erase(holder_);
+  const auto held = pool_.held_.find(holder_);
+  held->second -= amount_;
+  if (held->second == 0) pool_.held_.erase(held);
 }
 
 }  // namespace sandkeep::web

@@ -34,7 +34,9 @@ Transaction::Transaction(Site& site, Wire& wire, std::string& inbox)
       inbox_(inbox),
       config_(site.config.current()),
       request_{.client = *this, .peer = wire.peer()},
-      patience_(config_->serving.client_timeout) {}
+      patience_(config_->serving.client_timeout) {
+  site.latest = config_;
+}
 
 Task<bool> Transaction::run() {
   Response response = co_await handle_or_refuse();

@@ -5,6 +5,7 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
 #include "sandkeep/base/error.hpp"
@@ -22,6 +23,10 @@ constexpr std::chrono::seconds lingering{5};
 
 }  // namespace
 
+struct TlsContext : asio::ssl::context {
+  TlsContext() : context(tls_server) {}
+};
+
 Certificate::Certificate(fs::path chain, fs::path key)
     : chain_(std::move(chain)), key_(std::move(key)) {
   load_if_changed();
@@ -30,7 +35,7 @@ Certificate::Certificate(fs::path chain, fs::path key)
 void Certificate::load_if_changed() try {
   const std::pair written(fs::last_write_time(chain_), fs::last_write_time(key_));
   if (std::exchange(loaded_, written) == written && context_) return;
-  auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+  auto context = std::make_shared<TlsContext>();
   ::SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
   // Without this, OpenSSL would ask for a locked key's password at the terminal.
   context->set_password_callback([](auto, auto) { return std::string(); });
@@ -45,7 +50,7 @@ void Certificate::load_if_changed() try {
        key_.native(), error.what());
 }
 
-std::shared_ptr<asio::ssl::context> Certificate::current() {
+std::shared_ptr<TlsContext> Certificate::current() {
   try {
     load_if_changed();
   } catch (const Error& error) {
@@ -56,7 +61,7 @@ std::shared_ptr<asio::ssl::context> Certificate::current() {
 
 struct Wire::Streams {
   tcp::socket socket{event_loop()};
-  std::shared_ptr<asio::ssl::context> context;
+  std::shared_ptr<TlsContext> context;
   std::optional<asio::ssl::stream<tcp::socket&>> tls;
 
   auto read_some(asio::mutable_buffer space) {
@@ -74,8 +79,8 @@ Wire::Wire(Fd socket, Certificate* certificate) : streams_(std::make_unique<Stre
   tcp::socket& own = streams_->socket;
   // Asio needs the family only to open a socket, and this one is open.
   own.assign(tcp::v6(), socket.release());
+  own.set_option(tcp::no_delay(true));
   boost::system::error_code ignored;
-  own.set_option(tcp::no_delay(true), ignored);
   peer_ = own.remote_endpoint(ignored).address().to_string();
   if (certificate == nullptr) return;
   streams_->context = certificate->current();

@@ -2,14 +2,14 @@
 
 #include "sandkeep/web/mcp_post.hpp"
 #include "sandkeep/web/mcp_sessions.hpp"
-#include "sandkeep/web/router.hpp"
+#include "sandkeep/web/site.hpp"
 
 namespace sandkeep::web {
 
 /// MCP's Streamable HTTP transport, at `/mcp`.
 class McpEndpoint {
  public:
-  McpEndpoint(Router& router, accounts::Directory& directory);
+  McpEndpoint(Site& site, accounts::Directory& directory);
 
   /// Answers every open request with word that the daemon is stopping.
   void cut_short();
@@ -21,6 +21,7 @@ class McpEndpoint {
                                        bool greets) const;
   std::shared_ptr<const mcp::Catalog> catalog_for(const std::string& account);
 
+  const Site& site_;
   accounts::Directory& directory_;
   McpSessions sessions_;
   BusyPosts busy_;

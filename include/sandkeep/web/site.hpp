@@ -10,7 +10,9 @@ namespace sandkeep::web {
 struct Site {
   config::ConfigFile& config;
   Router router;
-  const std::uint64_t max_connections = config.current()->serving.max_connections;
+  /// As it was when the last request began, which spares its handler another look at the file.
+  std::shared_ptr<const config::Config> latest = config.current();
+  const std::uint64_t max_connections = latest->serving.max_connections;
 
   RateLimit account_rates;
   /// Of refused requests that named no account, by address.

@@ -6,11 +6,9 @@
 #include "sandkeep/base/async.hpp"
 #include "sandkeep/base/files.hpp"
 
-namespace boost::asio::ssl {
-class context;
-}
-
 namespace sandkeep::web {
+
+struct TlsContext;
 
 /// A server's certificate chain and key, read again whenever either file changes.
 class Certificate {
@@ -19,7 +17,7 @@ class Certificate {
   Certificate(fs::path chain, fs::path key);
 
   /// The last pair that could be used.
-  std::shared_ptr<asio::ssl::context> current();
+  std::shared_ptr<TlsContext> current();
 
  private:
   void load_if_changed();
@@ -27,7 +25,7 @@ class Certificate {
   fs::path chain_;
   fs::path key_;
   std::pair<fs::file_time_type, fs::file_time_type> loaded_;
-  std::shared_ptr<asio::ssl::context> context_;
+  std::shared_ptr<TlsContext> context_;
 };
 
 /// A client's TCP connection, in TLS if there is a certificate. Its waits have no timers of their
