@@ -11,7 +11,6 @@
 #include "sandkeep/guest/file_reader.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/secrets.hpp"
-#include "sandkeep/guest/standing_thread.hpp"
 #include "sandkeep/guest/step_queue.hpp"
 #include "sandkeep/guest/terminal.hpp"
 #include "sandkeep/guest/transfer.hpp"
@@ -92,12 +91,12 @@ class Agent {
   }
 
   Task<Frame> read(Frame request) {
-    Frame page;
-    co_await run_on_standing_thread([&] {
-      page = read_page(launcher_, requested_path(request), request.body.at("offset"),
-                       request.body.at("limit"));
-    });
-    co_return page;
+    const fs::path path = requested_path(request);
+    const auto read_it = [&] {
+      return read_page(launcher_, path, request.body.at("offset"), request.body.at("limit"));
+    };
+    if (is_quick_to_read(path)) co_return read_it();
+    co_return co_await off_loop(read_it);
   }
 
   Task<Frame> fetch(Frame request) {

@@ -1,6 +1,8 @@
 #include "sandkeep/guest/file_reader.hpp"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -99,6 +101,19 @@ std::size_t text_length(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool is_quick_to_read(const fs::path& path) {
+  // Not across a mount, since a run may be on a network.
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_XDEV};
+  const Fd found(
+      static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  if (!found) return false;
+  const struct stat status = stat_of(found);
+  if (!S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, max_page_bytes)) return false;
+  // Anything but text takes another program to look at.
+  const std::string bytes = read_all(open_path(path, reading_flags()).get(), max_page_bytes);
+  return text_length(bytes) == bytes.size() && !is_picture(bytes);
+}
 
 Frame read_page(const Launcher& launcher, const fs::path& path, std::uint64_t offset,
                 std::uint64_t limit) {

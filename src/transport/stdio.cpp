@@ -1,18 +1,12 @@
 #include "sandkeep/transport/stdio.hpp"
 
-#include <fcntl.h>
-
-#include <array>
 #include <csignal>
-#include <semaphore>
-#include <thread>
-
-#include <boost/asio/post.hpp>
 
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/tools/jobs.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 #include "sandkeep/transport/daemon_link.hpp"
+#include "sandkeep/transport/standard_streams.hpp"
 
 namespace sandkeep::transport {
 namespace {
@@ -29,16 +23,15 @@ class StdioServer final : public mcp::Driver {
   }
 
   Task<> run() {
-    // Standard input may be a file, which the event loop cannot watch.
-    std::thread([this] { read_input(); }).detach();
-    co_await changed_.wait([&] { return input_ended_; });
+    mcp::LineSplitter lines([this](const mcp::Line& line) { session_.receive_line(line); });
+    co_await streams_.read_all([&](std::string_view bytes) { lines.feed(bytes); });
+    lines.feed("\n");
     // A script that pipes in its requests still gets the replies that come quickly.
     co_await changed_.wait([&] { return calls_.empty(); }, deadline_in(Duration(1500)));
+    co_await streams_.drain();
   }
 
-  void send(mcp::Outgoing message) override {
-    write_all(STDOUT_FILENO, std::move(message.text) + '\n', "standard output");
-  }
+  void send(mcp::Outgoing message) override { streams_.write(std::move(message.text) + '\n'); }
 
   void start_job(mcp::Ticket ticket, mcp::Job job) override {
     calls_[ticket] = {};
@@ -48,27 +41,6 @@ class StdioServer final : public mcp::Driver {
   void cancel_job(mcp::Ticket ticket) override { calls_.at(ticket).cancel(); }
 
  private:
-  void read_input() {
-    mcp::LineSplitter lines([this](mcp::Line line) {
-      backlog_.acquire();
-      asio::post(event_loop(), [this, line = std::move(line)] {
-        backlog_.release();
-        session_.receive_line(line);
-      });
-    });
-    ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, mib);  // A long message then needs fewer context switches.
-    std::array<char, 64 * kib> bytes;
-    for (ssize_t count = 0;
-         (count = TEMP_FAILURE_RETRY(::read(STDIN_FILENO, bytes.data(), bytes.size()))) > 0;) {
-      lines.feed({bytes.data(), static_cast<std::size_t>(count)});
-    }
-    lines.feed("\n");
-    asio::post(event_loop(), [this] {
-      input_ended_ = true;
-      changed_.notify_all();
-    });
-  }
-
   Task<> forward(mcp::Ticket ticket, mcp::Job job) {
     tools::JobRelay relay(session_, ticket, job);
     rpc::Observer& observer = calls_.at(ticket);
@@ -88,9 +60,7 @@ class StdioServer final : public mcp::Driver {
   mcp::Session session_;
   DaemonLink daemon_;
   std::map<mcp::Ticket, rpc::Observer> calls_;
-  /// Bounds the messages that are read and not yet handled.
-  std::counting_semaphore<> backlog_{16};
-  bool input_ended_ = false;
+  StandardStreams streams_;
   Condition changed_;
 };
 

@@ -13,4 +13,7 @@ inline constexpr std::size_t max_page_bytes = 24'000;
 Frame read_page(const Launcher& launcher, const fs::path& path, std::uint64_t offset,
                 std::uint64_t limit);
 
+/// Whether `read_page` would take less time than handing it to another thread.
+bool is_quick_to_read(const fs::path& path);
+
 }  // namespace sandkeep::guest
