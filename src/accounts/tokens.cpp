@@ -45,13 +45,15 @@ std::optional<Identity> Tokens::redeem(std::string_view token) {
   constexpr std::int64_t minute_ms = 60'000;
   std::optional<Identity> holder;
   std::int64_t used_at = 0;
-  store_.execute("SELECT account, id, used_at FROM tokens WHERE digest = ?", {Blob{sha256(token)}},
-                 [&](const Row& row) {
-                   holder = {std::string(row.text(0)), std::string(row.text(1))};
-                   used_at = row.integer(2);
-                 });
-  if (!holder || !in_force(holder->via)) return std::nullopt;
-  if (const std::int64_t now = in_ms(timestamp_now()); now > used_at + minute_ms) {
+  const std::int64_t now = in_ms(timestamp_now());
+  store_.execute(
+      "SELECT account, id, used_at FROM tokens "
+      "WHERE digest = ? AND revoked_at = 0 AND expires_at NOT BETWEEN 1 AND ?",
+      {Blob{sha256(token)}, now}, [&](const Row& row) {
+        holder = {std::string(row.text(0)), std::string(row.text(1))};
+        used_at = row.integer(2);
+      });
+  if (holder && now > used_at + minute_ms) {
     store_.execute("UPDATE tokens SET used_at = ? WHERE id = ?", {now, holder->via});
   }
   return holder;

@@ -7,6 +7,7 @@
 #include "sandkeep/cli/host_checks.hpp"
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/sandbox/trial.hpp"
+#include "sandkeep/transport/daemon_socket.hpp"
 
 namespace sandkeep::cli {
 namespace {
@@ -50,12 +51,23 @@ std::vector<Finding> try_a_sandbox(Context& context) {
           judge_hibernation(*context.config.current(), trial.checkpoint_problem)};
 }
 
+/// The host is the operator's concern. A member of its group needs only to be let in.
+Finding judge_system_daemon(const config::Config& config) try {
+  transport::dial_system_daemon(config);
+  return {"daemon", Verdict::ok, "root's, which is open to " + config.accounts.socket_group};
+} catch (const Error& error) {
+  return {"daemon", Verdict::problem, error.what()};
+}
+
 int doctor_command(Context& context) {
-  std::vector<Finding> findings = check_host(*context.config.current());
+  const std::shared_ptr<const config::Config> config = context.config.current();
+  const bool guest = transport::is_guest_of(*config);
+  std::vector<Finding> findings =
+      guest ? std::vector{judge_system_daemon(*config)} : check_host(*config);
   const auto usable = [&] {
     return std::ranges::count(findings, Verdict::problem, &Finding::verdict) == 0;
   };
-  if (usable()) std::ranges::move(try_a_sandbox(context), std::back_inserter(findings));
+  if (!guest && usable()) std::ranges::move(try_a_sandbox(context), std::back_inserter(findings));
 
   std::string text;
   for (const Finding& finding : findings) {
