@@ -80,7 +80,8 @@ Task<CloneOutcome> clone_into(std::shared_ptr<Sandbox> sandbox, CloneOrder order
   const std::string parcel = "clone-" + random_token(8);
   CloneOutcome outcome;
   const auto failure = co_await failure_of(fetch_and_adopt(*sandbox, order, parcel, outcome));
-  co_await off_loop([&] { container::remove_tree(sandbox->folders().inbox / parcel); });
+  start(
+      off_loop([fetched = sandbox->folders().inbox / parcel] { container::remove_tree(fetched); }));
   if (failure) fail(ErrorCode::failed, "{}", *failure);
   co_return outcome;
 }

@@ -1,7 +1,6 @@
 #include "sandkeep/git/helper/tls.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -33,9 +32,8 @@ TlsClient::TlsClient(const std::string& ca_file) : context_(SSL_CTX_new(TLS_clie
   // Many servers close without notice. HTTP's framing and the pack's checksum catch truncation.
   SSL_CTX_set_options(context_.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);
 
-  const char* file = ca_file.empty() ? std::getenv("SSL_CERT_FILE") : ca_file.c_str();
-  if (file != nullptr && *file != '\0' && SSL_CTX_load_verify_file(context_.get(), file) != 1) {
-    fail(ErrorCode::failed, "Cannot read the certificates in {}: {}.", file, transport_reason());
+  if (!ca_file.empty() && SSL_CTX_load_verify_file(context_.get(), ca_file.c_str()) != 1) {
+    fail(ErrorCode::failed, "Cannot read the certificates in {}: {}.", ca_file, transport_reason());
   }
 }
 
