@@ -40,7 +40,7 @@ ensure_mcp_tools() {
 }
 
 set_up_tests() {
-    ensure_packages python3-jsonschema python3-pytest
+    ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
     have chromium || ensure_packages chromium
     ensure_typescript_client
     ensure_test_libraries
