@@ -11,7 +11,7 @@ namespace {
 std::optional<Json::json_pointer> find_long_string(const Json& value) {
   if (value.is_string()) {
     const std::size_t size = value.get_ref<const std::string&>().size();
-    if (size >= 2 * kib && size <= 8 * mib) return Json::json_pointer();
+    if (size >= 2 * kib && size <= 32 * mib) return Json::json_pointer();
   }
   if (!value.is_object()) return std::nullopt;
   for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {

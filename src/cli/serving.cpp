@@ -43,11 +43,13 @@ int daemon_command(Context& context) {
     ready.writer.close();
     return read_all(ready.reader.get(), 1).empty() ? 1 : 0;
   }
+  // Left open until this process is gone, so that the reason for a failure is printed first.
+  const int report = ready.writer.release();
   ::setsid();
   check(::chdir("/"), "leave the working directory");
   transport::run_daemon(context.config, [&] {
     silence_standard_streams();
-    write_all(ready.writer.get(), "1", "a pipe");
+    write_all(Fd(report).get(), "1", "a pipe");
   });
   return 0;
 }

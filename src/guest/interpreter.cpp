@@ -139,6 +139,7 @@ void Interpreter::claim_processes(Step& step) {
 }
 
 Task<std::optional<Inventory>> Interpreter::inventory() {
+  if (step_ == 0) co_return std::nullopt;
   const Deadline deadline = deadline_in(Duration(600));
   if (preparation_) co_await preparation_->wait(deadline);
   for (const Process& process : {standby_step_ == step_ ? standby_ : nullptr, kernel_}) {

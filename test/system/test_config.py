@@ -80,7 +80,7 @@ def test_an_edit_applies_without_a_restart_and_a_broken_one_harms_no_sandbox(mak
     assert box.python("kept").output == "11"
     refused = client.call("new_sandbox")
     assert refused.is_error
-    assert "config.toml, line 3" in refused.text
+    assert f"config.toml, line {len(server.config.read_text().splitlines())}" in refused.text
 
     server.configure('[profiles.default]\nmemory_limit = "300MiB"')
     assert "300 MiB" in client.call("new_sandbox").output

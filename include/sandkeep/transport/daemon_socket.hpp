@@ -6,7 +6,7 @@
 
 namespace sandkeep::transport {
 
-inline constexpr FrameLimits daemon_limits{.body = 128 * mib, .payload = 16 * mib};
+inline constexpr FrameLimits daemon_limits{.body = 128 * mib, .payload = 32 * mib};
 
 /// Replaces any socket that a dead daemon left. Only the holder of the lock may call it. The socket
 /// is for this user, and for `socket_group` if that is set.

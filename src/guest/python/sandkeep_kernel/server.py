@@ -32,6 +32,7 @@ class Server:
         self._packages = PackageWatch()
         self._asleep: standby.Sleeper | None = None  # Set while this process is a standby.
         self._names_sent: set[str] | None = None
+        self._frozen_inventory: Message | None = None  # A standby's variables never change.
         self._received: list[int] = []
         # A child that kept the socket open would hide the kernel's death from the agent.
         os.register_at_fork(after_in_child=self._close_channel)
@@ -131,12 +132,17 @@ class Server:
         assert self._asleep is not None
         if obstacle := self._asleep.wake():
             return {"took_over": False, "reason": obstacle}
-        self._asleep = None
+        self._asleep = self._frozen_inventory = None
         # A standby that could not bring back everything has refused.
         return {"took_over": True, "lost": []}
 
     def _variables(self, _: Message) -> Message:
-        return inventory.summarize(inventory.measure(self._namespace.variables()))
+        summary = self._frozen_inventory or inventory.summarize(
+            inventory.measure(self._namespace.variables())
+        )
+        if self._asleep:
+            self._frozen_inventory = summary
+        return summary
 
     def _save(self, request: Message) -> Message:
         from .snapshot.save import save  # Start-up does not pay for snapshots.
