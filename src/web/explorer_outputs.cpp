@@ -1,4 +1,4 @@
-// A sandbox's /outputs, read from the host, so that it needs no waking and need not even exist.
+// A sandbox's /outputs, read from the host, so that the sandbox may be asleep or gone.
 
 #include <fcntl.h>
 
@@ -8,7 +8,9 @@
 #include "sandkeep/base/media_type.hpp"
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/layout.hpp"
 #include "sandkeep/web/explorer_api.hpp"
+#include "sandkeep/web/links.hpp"
 
 namespace sandkeep::web::explorer {
 namespace {
@@ -76,21 +78,7 @@ Json describe_folder(const Fd& folder, std::int64_t page) {
       {"kind", "folder"}, {"entries", listed}, {"offset", offset}, {"total", total}, {"cut", cut}};
 }
 
-/// Only images get their own type. Above all, nothing passes for a script or a style sheet.
-std::string output_type_of(const fs::path& path) {
-  const std::string_view type = media_type_of(path);
-  return std::string(type.starts_with("image/") ? type : unknown_media_type);
-}
-
 }  // namespace
-
-Response as_attachment(Response response, std::string_view name) {
-  response.headers.add("Content-Disposition",
-                       "attachment; filename*=UTF-8''" + percent_encode(name));
-  response.headers.add("Content-Security-Policy", "sandbox; default-src 'none'");
-  response.headers.add("Cross-Origin-Resource-Policy", "same-origin");
-  return response;
-}
 
 Task<Response> list_outputs(const Visit& visit) {
   const fs::path outputs = visit.find_sandbox()->folders().outputs;
@@ -104,17 +92,22 @@ Task<Response> list_outputs(const Visit& visit) {
 }
 
 Task<Response> send_output(const Visit& visit) {
-  const fs::path outputs = visit.find_sandbox()->folders().outputs;
-  const fs::path path = visit.request.parameter("path");
-  Fd file = co_await off_loop([&] {
-    const Fd place = locate_output(outputs, path);
-    if (!S_ISREG(stat_of(place).st_mode)) {
-      fail(ErrorCode::invalid, "`{}` is not a regular file.", abbreviate(path.native()));
-    }
-    return open_path(path_of(place), O_RDONLY | O_NONBLOCK);
-  });
-  co_return as_attachment(respond_file(output_type_of(path), std::move(file)),
-                          path.filename().native());
+  const std::shared_ptr<sandbox::Sandbox> sandbox = visit.find_sandbox();
+  const std::string path = visit.request.parameter("path");
+  // A FileSource would wake the sandbox to follow a link.
+  const struct stat status =
+      co_await off_loop([&] { return stat_of(locate_output(sandbox->folders().outputs, path)); });
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::invalid, "`{}` is not a regular file.", abbreviate(path));
+  }
+  Response response = respond_attachment(
+      visit.directory, visit.who,
+      co_await sandbox::FileSource::open(sandbox, fs::path(guest::layout::outputs) / path));
+  // An <img> draws an SVG only under its own type, and lets nothing in it run.
+  if (const std::string_view type = media_type_of(path); type == "image/svg+xml") {
+    response.headers.set("Content-Type", std::string(type));
+  }
+  co_return response;
 }
 
 }  // namespace sandkeep::web::explorer

@@ -25,7 +25,7 @@ std::string_view cookie_of(const Request& request) {
   return {};
 }
 
-/// With no Path, it goes only to the API, under whatever prefix a proxy gives that.
+/// With no Path, it goes only to the API.
 void set_cookie(Response& response, const Request& request, std::string_view value,
                 std::chrono::seconds lifetime) {
   // Not `base_url`: a server with an https address may also be reached by plain HTTP on loopback.

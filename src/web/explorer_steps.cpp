@@ -77,10 +77,7 @@ Task<Response> list_steps(const Visit& visit) {
 }
 
 Task<Response> send_code(const Visit& visit) {
-  StepRecord step = step_asked_for(visit);
-  const char* extension = step.language == guest::Language::python ? "py" : "sh";
-  co_return as_attachment(respond("text/plain; charset=utf-8", std::move(step.code)),
-                          fmt::format("step-{}.{}", step.number, extension));
+  co_return respond("text/plain; charset=utf-8", step_asked_for(visit).code);
 }
 
 Task<Response> send_figure(const Visit& visit) {
@@ -91,9 +88,8 @@ Task<Response> send_figure(const Visit& visit) {
     const std::string_view preview = previews.substr(0, figure.preview_bytes);
     previews.remove_prefix(preview.size());
     if (index++ != wanted || preview.empty()) continue;
-    const std::string format = preview.starts_with("\x89PNG") ? "png" : "jpeg";
-    co_return as_attachment(respond("image/" + format, std::string(preview)),
-                            fmt::format("step-{}-{}.{}", step.number, index, format));
+    co_return respond(preview.starts_with("\x89PNG") ? "image/png" : "image/jpeg",
+                      std::string(preview));
   }
   fail(ErrorCode::not_found, "Step {} has no such figure.", step.number);
 }

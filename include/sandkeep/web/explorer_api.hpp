@@ -40,7 +40,4 @@ Task<Response> send_figure(const Visit& visit);
 Task<Response> list_outputs(const Visit& visit);
 Task<Response> send_output(const Visit& visit);
 
-/// Makes a body that a sandbox wrote good only for saving as `name`, or for an `<img>`.
-Response as_attachment(Response response, std::string_view name);
-
 }  // namespace sandkeep::web::explorer

@@ -1,4 +1,4 @@
-// Requests to the daemon. Addresses are relative, so the page also works under a proxy's prefix.
+// Requests to the daemon.
 
 import { recall, remember } from "./storage.js";
 

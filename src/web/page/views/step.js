@@ -63,7 +63,8 @@ function codeOf(id, { step, language, code, code_cut }, facts) {
   const label = { "aria-label": `Copy the code of step ${step}` };
   const copyCode = () => copy(code, `Copied the code of step ${step}.`);
   const href = address(`sandboxes/${id}/code`, { step });
-  const download = h("a", { href, download: true }, "Download all of it");
+  const name = `step-${step}.${language === "bash" ? "sh" : "py"}`;
+  const download = h("a", { href, download: name }, "Download all of it");
   return [
     h("header", facts, !code_cut && button(icon("copy"), copyCode, "quiet", label)),
     codeBlock(code, language),
