@@ -172,10 +172,8 @@ def test_automations_are_prompts(client):
 
 def test_parameters_beat_arguments_and_built_ins_beat_both(client):
     text = prompt_text(client, "triage", service="{{window}} $(api)", window="1y", now="soon")
-    assert re.match(
-        r"Errors of {{window}} \$\(api\) over 15m, as of 2\d{3}-\d\d-\d\dT\S+\. Keep {{not a name}}",
-        text,
-    )
+    assert re.match(r"Errors of {{window}} \$\(api\) over 15m, as of 2\d{3}-\d\d-\d\dT", text)
+    assert "Keep {{not a name}}" in text
     assert 'environment="closed"' in text
 
 

@@ -19,7 +19,8 @@ def server(make_server, key_file):
         f"""exact_hibernation = true
         [environments.default]
         secrets = {{ TOKEN = {{ env = "HOST_TOKEN" }}, KEY = {{ file = "{key_file}" }} }}
-        setup = '''echo "using $TOKEN"; printf 'export HEADER=%q\\n' "Bearer $TOKEN" >>$SANDKEEP_ENV'''
+        setup = '''echo "using $TOKEN"
+        printf 'export HEADER=%q\\n' "Bearer $TOKEN" >> $SANDKEEP_ENV'''
         """,
         env={"HOST_TOKEN": TOKEN},
     )
