@@ -25,6 +25,7 @@ from typing import Any
 RUN = "demo-run"
 SAMPLES = {"liver": 36.0, "kidney": 35.0, "spleen": 27.0, "lung": 34.0}  # Mean quality of each.
 READS_PER_SAMPLE = 2500
+TOOLS_WITHOUT_SANDBOX = {"find_tools"}
 
 QUALITY_MODULE = """\
 def percent_q30(reads):
@@ -60,7 +61,7 @@ class Chat:
         )
         self._send({"method": "notifications/initialized"})
 
-    def call(self, tool: str, *, expect: str = "ok", **arguments: str | int) -> Result:
+    def call(self, tool: str, /, *, expect: str = "ok", **arguments: str | int) -> Result:
         """Call a tool in this chat's sandbox, and show both sides."""
         show_call(tool, arguments)
         result = self._call(tool, arguments)
@@ -79,9 +80,9 @@ class Chat:
         self._process.communicate()
 
     def _call(self, tool: str, arguments: dict[str, Any]) -> Result:
-        reply = self._request(
-            "tools/call", name=tool, arguments={"sandbox_id": self.sandbox_id, **arguments}
-        )
+        if tool not in TOOLS_WITHOUT_SANDBOX:
+            arguments = {"sandbox_id": self.sandbox_id, **arguments}
+        reply = self._request("tools/call", name=tool, arguments=arguments)
         text, *images = reply["content"]
         facts = reply["_meta"]["dev.sandkeep/result"]
         self.sandbox_id = facts.get("sandbox_id", self.sandbox_id)

@@ -77,6 +77,9 @@ std::vector<std::string> grants_to(const std::string& account, const config::Con
   for (const config::GitCredential& login : config.git.credentials) {
     if (names(login.audience.accounts)) grants.push_back("the git credential for " + login.host);
   }
+  for (const auto& [name, connector] : config.connectors.by_name) {
+    if (names(connector.audience.accounts)) grants.push_back("the connector " + name);
+  }
   if (config.accounts.permissions.contains(account)) grants.emplace_back("its own permissions");
   return grants;
 }

@@ -11,12 +11,6 @@
 namespace sandkeep::config {
 namespace {
 
-Audience read_audience(TableReader& table) {
-  Audience audience{{local_account()}};
-  table.read("accounts", audience.accounts);
-  return audience;
-}
-
 RunFolder read_run_folder(TableReader& table) {
   RunFolder folder{.audience = read_audience(table)};
   table.read("path", folder.path);
@@ -77,11 +71,6 @@ container::Resources read_profile(TableReader& table, container::Resources profi
 
 }  // namespace
 
-bool Audience::includes(const std::string& account) const {
-  return std::ranges::any_of(
-      accounts, [&](const std::string& name) { return name == account || name == "*"; });
-}
-
 Config parse_config(std::string_view text, const fs::path& origin) {
   const std::uint64_t memory = container::host_memory();
   container::Resources standard;
@@ -111,6 +100,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
       config.profiles[name] = read_profile(profile, standard);
     });
     read_environments(top, config);
+    config.connectors = read_connectors(top, origin.parent_path());
     config.upstream = read_upstream(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);

@@ -26,6 +26,7 @@ bool is_absent(const Parameter& parameter, const Json& value) {
 }
 
 Json convert(const Parameter& parameter, Json value) {
+  if (parameter.type == Type::json) return value.is_string() ? value : Json(dump_json(value));
   if (parameter.type == Type::string || parameter.type == Type::content) {
     if (!value.is_string()) refuse_value(parameter, "a string", value);
     const auto& choices = parameter.choices;

@@ -1,4 +1,2 @@
-find_package(OpenSSL 3 REQUIRED GLOBAL)
-
 sandkeep_layer(sandbox sandkeep_config sandkeep_git sandkeep_guest OpenSSL::Crypto)
 target_link_libraries(sandkeep_sandbox PRIVATE spdlog::spdlog SQLite::SQLite3)

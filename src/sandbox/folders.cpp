@@ -37,6 +37,15 @@ std::vector<std::string> environment_for(const container::ImageInfo& image) {
   for (const char* name : {"http_proxy=", "https_proxy=", "HTTP_PROXY=", "HTTPS_PROXY="}) {
     set(name + proxy);
   }
+  // The `sandkeep` command and module, which call connectors.
+  const auto extend = [&](const std::string& name, const char* folder) {
+    const auto old = std::ranges::find_if(
+        entries, [&](const std::string& entry) { return entry.starts_with(name); });
+    set(fmt::format("{}{}/{}", old == entries.end() ? name : *old + ":", guest::layout::programs,
+                    folder));
+  };
+  extend("PATH=", "bin");
+  extend("PYTHONPATH=", "site");
   return entries;
 }
 

@@ -46,7 +46,7 @@ Task<Fd> make_socket_in(std::shared_ptr<const container::Container> container, i
 }  // namespace
 
 Machine::Machine(const Host& host, const SandboxRecord& record, const Folders& folders)
-    : config_(host.config), runtime_(host.runtime), record_(record), folders_(folders) {
+    : host_(host), runtime_(host.runtime), record_(record), folders_(folders) {
   if (std::optional<container::Container> found = runtime_.find(record_.id)) {
     container_ = std::make_shared<const container::Container>(std::move(*found));
   }
@@ -86,7 +86,7 @@ Task<> Machine::checkpoint(container::Plan plan) {
   plan = with_runs(std::move(plan));
   // A standby would double the dump, and a connection to the host cannot be dumped at all.
   co_await ask("prepare_dump", {}, deadline_in(agent_patience));
-  proxy_.reset();
+  stop_listening();
   co_await std::exchange(agent_, nullptr)->hang_up(deadline_in(agent_patience));
   const auto remove_images = [&] { container::remove_tree(folders_.checkpoint); };
   co_await off_loop(remove_images);
@@ -101,7 +101,7 @@ Task<> Machine::checkpoint(container::Plan plan) {
 }
 
 void Machine::disconnect() {
-  proxy_.reset();
+  stop_listening();
   if (agent_) std::exchange(agent_, nullptr)->close();
 }
 
@@ -124,14 +124,20 @@ Task<> Machine::destroy() {
 Task<> Machine::connect(guest::NamedValues secrets) {
   const std::shared_ptr<const container::Container> container = container_;
   if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
-  proxy_.reset();
+  stop_listening();
   Fd listener;
+  Fd script_listener;
   Fd socket = co_await off_loop([&] {
     container->enter_network();
     listener = try_listening_for_proxy_clients(record_.id);
+    script_listener = listen_for_scripts();
     return dial_agent(*container);
   });
   if (listener) open_proxy(std::move(listener));
+  if (script_listener && host_.attend_script) {
+    script_port_.emplace(std::move(script_listener),
+                         std::bind_front(host_.attend_script, record_.id));
+  }
   const auto agent = rpc::Client::over(std::move(socket), agent_limits);
   if (agent_) agent_->close();
   agent_ = agent;
@@ -143,6 +149,11 @@ Task<> Machine::connect(guest::NamedValues secrets) {
   }
 }
 
+void Machine::stop_listening() {
+  proxy_.reset();
+  script_port_.reset();
+}
+
 void Machine::open_proxy(Fd listener) {
   const auto note_refusal = [this](std::string why) {
     constexpr std::size_t max_told = 4;
@@ -150,7 +161,7 @@ void Machine::open_proxy(Fd listener) {
   };
   proxy_.emplace(
       std::move(listener), record_.details.network,
-      egress::ProxyHooks{.upstream = [this] { return config_.current()->upstream; },
+      egress::ProxyHooks{.upstream = [this] { return host_.config.current()->upstream; },
                          .on_refusal = note_refusal,
                          .make_inner_socket = std::bind_front(make_socket_in, container_)});
 }

@@ -1,1 +1,1 @@
-sandkeep_layer(tools sandkeep_accounts sandkeep_mcp)
+sandkeep_layer(tools sandkeep_accounts sandkeep_connectors sandkeep_mcp)

@@ -5,6 +5,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/tools/automations.hpp"
+#include "sandkeep/tools/connector_calls.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -26,7 +27,8 @@ const std::vector<Tool>& all_tools() {
   static const std::vector<Tool> tools{run_script_tool(),  bash_tool(),       read_file_tool(),
                                        write_file_tool(),  clone_repo_tool(), mount_run_tool(),
                                        interrupt_tool(),   status_tool(),     new_sandbox_tool(),
-                                       end_sandbox_tool(), share_file_tool()};
+                                       end_sandbox_tool(), share_file_tool(), find_tools_tool(),
+                                       call_tool_tool()};
   return tools;
 }
 
@@ -42,6 +44,7 @@ const Tool& find_tool(const std::string& name) {
 std::string subject_of(const Call& call, const Reply& reply) {
   if (reply.facts.contains("step")) return "step " + dump_json(reply.facts["step"]);
   if (call.arguments.contains("path")) return guest::layout::resolve(call.text("path"));
+  if (call.arguments.contains("tool")) return abbreviate(call.text("tool"), 200);
   return call.arguments.contains("run") ? call.text("run") : "";
 }
 
@@ -57,6 +60,7 @@ mcp::Catalog catalog(const config::Config& config, const std::string& account) {
     if (!config.accounts.may_use_tool(account, tool.spec.name))
       catalog.unlisted.insert(tool.spec.name);
   }
+  advertise_connectors(config.connectors.names_for(account), catalog);
   std::vector<mcp::Prompt> prompts = automation_prompts(config);
   std::erase_if(prompts, [&](const mcp::Prompt& prompt) {
     return !config.accounts.may_use_environment(account,

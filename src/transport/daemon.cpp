@@ -9,6 +9,7 @@
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/sandbox/log.hpp"
+#include "sandkeep/tools/connector_calls.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
 #include "sandkeep/transport/http_service.hpp"
 #include "sandkeep/transport/service.hpp"
@@ -55,6 +56,7 @@ class Daemon {
         registry_(config, records_, runtime_),
         directory_(registry_) {
     signals_.async_wait([this](auto, int) { start(leave()); });
+    tools::install_connectors(directory_);
     start(registry_.keep_house());
     socket_ = listen_for_clients(*config.current());
     sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");

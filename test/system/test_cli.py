@@ -298,5 +298,6 @@ def test_the_committed_reference_is_current(server, options, path):
     assert server.cli("reference", *options).stdout == (REPOSITORY / path).read_text()
 
 
-def test_the_reference_is_what_a_client_gets(server, client):
-    assert server.json("reference")["tools"] == client.request("tools/list")["tools"]
+def test_the_reference_is_what_a_client_gets(make_server):
+    server = make_server('connectors.any.command = ["true"]')
+    assert server.json("reference")["tools"] == server.client().request("tools/list")["tools"]

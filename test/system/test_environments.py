@@ -85,10 +85,9 @@ def test_a_refused_tool_makes_no_sandbox(make_server):
     assert server.json("ls") == []
 
 
-def test_every_tool_can_be_listed(client, make_server):
-    names = [tool["name"] for tool in client.request("tools/list")["tools"]]
-    server = make_server(f"[environments.default]\ntools = {names}")
-    assert server.json("ls") == []
+def test_every_tool_can_be_listed(server, make_server):
+    names = [tool["name"] for tool in server.json("reference")["tools"]]
+    assert make_server(f"[environments.default]\ntools = {names}").json("ls") == []
 
 
 @pytest.mark.parametrize(

@@ -8,19 +8,14 @@
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/units.hpp"
 #include "sandkeep/config/accounts.hpp"
+#include "sandkeep/config/audience.hpp"
+#include "sandkeep/config/connectors.hpp"
 #include "sandkeep/config/environments.hpp"
 #include "sandkeep/config/serving.hpp"
 #include "sandkeep/container/resources.hpp"
 #include "sandkeep/egress/upstream.hpp"
 
 namespace sandkeep::config {
-
-/// The accounts that may use something.
-struct Audience {
-  std::vector<std::string> accounts;
-
-  [[nodiscard]] bool includes(const std::string& account) const;
-};
 
 /// A folder whose child folders are runs.
 struct RunFolder {
@@ -57,6 +52,7 @@ struct Config {
   std::uint64_t disk_reserve = 512 * mib;
   std::vector<RunFolder> runs;
   Git git;
+  Connectors connectors;
   std::map<std::string, container::Resources> profiles;
   std::map<std::string, Environment> environments;
   std::map<std::string, Automation> automations;

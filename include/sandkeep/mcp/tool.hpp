@@ -12,6 +12,7 @@ namespace sandkeep::mcp {
 enum class Type : std::uint8_t {
   string,   ///< Empty counts as absent.
   content,  ///< A string taken exactly as it is, even if empty.
+  json,     ///< A string of JSON. An object given in its place is spelled out.
   integer,
   number,
   boolean,

@@ -6,6 +6,10 @@
 #include "sandkeep/container/runtime.hpp"
 #include "sandkeep/sandbox/setup_cache.hpp"
 
+namespace sandkeep::connectors {
+class Hub;
+}
+
 namespace sandkeep::sandbox {
 
 /// What every sandbox of a daemon shares.
@@ -18,6 +22,9 @@ struct Host {
   /// Frees memory for a sandbox that is about to start, or throws.
   std::function<Task<>(std::uint64_t bytes)> make_room;
   std::function<Task<bool>()> can_checkpoint;
+  std::shared_ptr<connectors::Hub> connectors;
+  /// Answers a script that has connected from inside a sandbox.
+  std::function<Task<>(std::string sandbox_id, Fd connection)> attend_script;
 };
 
 }  // namespace sandkeep::sandbox

@@ -7,6 +7,7 @@
 #include "sandkeep/egress/proxy.hpp"
 #include "sandkeep/sandbox/folders.hpp"
 #include "sandkeep/sandbox/host.hpp"
+#include "sandkeep/sandbox/script_port.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -42,16 +43,18 @@ class Machine {
  private:
   Task<> launch(std::function<container::Container()> start, guest::NamedValues secrets = {});
   void open_proxy(Fd listener);
+  void stop_listening();
   [[nodiscard]] container::Plan with_runs(container::Plan plan) const;
   [[nodiscard]] guest::Greeting greeting(guest::NamedValues secrets) const;
 
-  config::ConfigFile& config_;
+  const Host& host_;
   const container::Runtime& runtime_;
   const SandboxRecord& record_;
   const Folders& folders_;
   std::shared_ptr<const container::Container> container_;
   std::shared_ptr<rpc::Client> agent_;
   std::optional<egress::Proxy> proxy_;
+  std::optional<ScriptPort> script_port_;
   guest::Notices refusals_;
 };
 

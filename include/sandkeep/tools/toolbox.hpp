@@ -16,6 +16,8 @@ Tool status_tool();
 Tool new_sandbox_tool();
 Tool end_sandbox_tool();
 Tool share_file_tool();
+Tool find_tools_tool();
+Tool call_tool_tool();
 
 /// What the server tells the clients of `account` of itself. Needs no daemon.
 mcp::Catalog catalog(const config::Config& config, const std::string& account);

@@ -1,0 +1,1 @@
+sandkeep_layer(connectors sandkeep_config sandkeep_guest sandkeep_mcp)

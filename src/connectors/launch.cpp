@@ -1,0 +1,87 @@
+#include "sandkeep/connectors/launch.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "sandkeep/base/process.hpp"
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/config/config.hpp"
+#include "sandkeep/guest/secrets.hpp"
+
+namespace sandkeep::connectors {
+namespace {
+
+/// What any program may need, and none of it secret.
+std::map<std::string, std::string> plain_environment() {
+  std::map<std::string, std::string> variables;
+  for (const char* name : {"HOME", "LANG", "LC_ALL", "LOGNAME", "NODE_EXTRA_CA_CERTS", "PATH",
+                           "SSL_CERT_DIR", "SSL_CERT_FILE", "TMPDIR", "TZ", "USER"}) {
+    variables[name] = environment_variable(name);
+  }
+  for (const char* name :
+       {"http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}) {
+    const std::string value = environment_variable(name);
+    if (!value.contains('@')) variables[name] = value;  // Else it has a password.
+  }
+  std::erase_if(variables, [](const auto& variable) { return variable.second.empty(); });
+  return variables;
+}
+
+/// For a value that is written in the file. Masking every one would spoil the data.
+bool looks_like_credential(const std::string& name, const std::string& value) {
+  constexpr std::array words{"auth", "cookie", "credential", "key", "pass", "secret", "token"};
+  return value.size() >= 8 && !value.starts_with('/') &&
+         std::ranges::any_of(words, [&](const char* word) { return boost::icontains(name, word); });
+}
+
+/// Adds those of the values that are credentials to `secrets`.
+guest::NamedValues resolve_settings(const config::Settings& settings, guest::NamedValues& secrets) {
+  guest::NamedValues values;
+  for (const auto& [name, setting] : settings) {
+    const auto* const source = std::get_if<config::SecretSource>(&setting);
+    std::string value = source ? source->read() : std::get<std::string>(setting);
+    if (boost::iequals(name, "Authorization") && !trim(value).empty()) {
+      if (!value.contains(' ')) value.insert(0, "Bearer ");
+      secrets[name] = split(value, ' ').back();
+    } else if (source != nullptr || looks_like_credential(name, value)) {
+      secrets[name] = value;
+    }
+    values[name] = std::move(value);
+  }
+  return values;
+}
+
+void find_credentials_in_query(std::string_view target, guest::NamedValues& secrets) {
+  for (const std::string_view pair : split(target.substr(target.find('?') + 1), '&')) {
+    const std::string name(pair.substr(0, pair.find('=')));
+    const std::string value(pair.substr(pair.find('=') + 1));
+    if (looks_like_credential(name, value)) secrets[name] = value;
+  }
+}
+
+}  // namespace
+
+Launch Launch::prepare(const config::Config& config, const std::string& name, Log log) {
+  const config::Connector& settings = config.connectors.by_name.at(name);
+  guest::NamedValues secrets;
+  Launch launch{.name = name,
+                .settings = settings,
+                .environment = resolve_settings(settings.env, secrets),
+                .headers = resolve_settings(settings.headers, secrets),
+                .upstream = config.upstream,
+                .log = std::move(log)};
+  launch.environment.merge(plain_environment());
+  if (settings.url) find_credentials_in_query(settings.url->target, secrets);
+  launch.intake = std::make_shared<const Intake>(Intake{
+      config.state_dir, settings.max_result, config.disk_reserve, guest::Secrets(secrets).mask()});
+  return launch;
+}
+
+std::string Launch::signature() const {
+  const std::string url = settings.url ? settings.url->origin() + settings.url->target : "";
+  return dump_json(
+      Json::array({settings.command, settings.directory.native(), environment, url, headers,
+                   settings.ca_file.native(), settings.url ? Json(upstream) : Json(),
+                   intake->max_bytes, intake->disk_reserve}));
+}
+
+}  // namespace sandkeep::connectors
