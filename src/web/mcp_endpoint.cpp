@@ -149,7 +149,7 @@ Task<Response> McpEndpoint::post(Request& request, accounts::Identity caller) {
       std::make_shared<McpPost>(directory_, busy_, catalog_for(caller.account), std::move(*sender));
   request.cost = static_cast<double>(batch ? message.size() : 1);
   post->session().receive(std::move(message));
-  if (small && !batch && !post->session().busy()) request.cost = light_cost;
+  if (small && !batch && !post->had_jobs()) request.cost = light_cost;
   Response response = co_await answer_post(post, request.client, forms);
   if (const std::optional<mcp::Revision> revision = post->session().negotiated()) {
     response.headers.add(session_header, McpSessions::open(caller.account, *revision));

@@ -52,6 +52,7 @@ void McpPost::send(mcp::Outgoing message) {
 }
 
 void McpPost::start_job(mcp::Ticket ticket, mcp::Job job) {
+  had_jobs_ = true;
   std::set<McpPost*>& siblings = busy_[sender_.identity.account];
   // Code that is sent again joins its first run only if that one's caller is known to be gone.
   if (jobs_.empty()) std::ranges::for_each(siblings, &McpPost::check_on_client);

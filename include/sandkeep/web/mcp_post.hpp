@@ -32,6 +32,9 @@ class McpPost final : public mcp::Driver, public std::enable_shared_from_this<Mc
   mcp::Session& session() { return session_; }
   std::deque<mcp::Outgoing>& outbox() { return outbox_; }
 
+  /// Whether it has asked for more than the catalog holds.
+  [[nodiscard]] bool had_jobs() const { return had_jobs_; }
+
   /// The client is watched for as long as the result is held.
   [[nodiscard]] std::shared_ptr<void> attend(Client& client);
   /// Waits until there is something to send, nothing more can come, or `deadline`.
@@ -65,6 +68,7 @@ class McpPost final : public mcp::Driver, public std::enable_shared_from_this<Mc
   mcp::Session session_;
   Client* client_ = nullptr;
   bool abandoned_ = false;
+  bool had_jobs_ = false;
   std::map<mcp::Ticket, OpenJob> jobs_;
   std::deque<mcp::Outgoing> outbox_;
   Condition changed_;
