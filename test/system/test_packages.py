@@ -45,3 +45,12 @@ def test_replacing_a_package_that_was_never_imported_says_nothing(box):
     assert box.python(f"!pip install -q {first}").output == ""
     upgrade = f"!pip install -q {second}\nimport tally; print(tally.release)"
     assert box.python(upgrade).output == "2.0"
+
+
+def test_editable_and_user_installs_need_no_restart(box):
+    folder = box.python("import site; print(site.getsitepackages()[0])").output
+    # What `pip install --editable` leaves, which would need a build backend from an index.
+    box.bash(f"mkdir src; echo x = 7 > src/own.py; echo $PWD/src > {folder}/__editable__.own.pth")
+    assert box.python("import own; print(own.x)").output == "7"
+    assert box.bash(f"pip install -q --user {put_wheel(box, '1.0')}").output == ""
+    assert box.python("import tally; print(tally.release)").output == "1.0"

@@ -1,8 +1,9 @@
-"""Notices when an install replaces a package that this process has already imported."""
+"""Makes what is installed importable, and notices when it replaces what was already imported."""
 
 import itertools
 import os
 import re
+import site
 import sys
 
 _METADATA = re.compile(r"([^-]+)-([^-]+?)(-py.*)?\.(dist|egg)-info")
@@ -15,6 +16,7 @@ class PackageWatch:
         self._stamps = _stamp_folders()
         self.changed = False  # Whether anything has been installed since the start.
         self._versions = _installed_versions(self._stamps)
+        self._path_files = _path_files(self._stamps)
         self._modules_before = len(sys.modules)
         self._held: dict[str, str] = {}  # The loaded version of each replaced package.
         self._untold: dict[str, str] = {}
@@ -23,6 +25,7 @@ class PackageWatch:
         """Return a sentence on each replacement that no Python step has been told of yet."""
         stamps = _stamp_folders()
         if stamps != self._stamps:
+            stamps = self._extend_import_path(stamps)
             versions = _installed_versions(stamps)
             for package, before in self._versions.items():
                 if versions.get(package) != before:
@@ -36,6 +39,17 @@ class PackageWatch:
         notes = self.look()
         self._untold.clear()
         return notes
+
+    def _extend_import_path(self, stamps: dict[str, int]) -> dict[str, int]:
+        """Do for `pip install --user` and `--editable` what Python does only when it starts."""
+        if site.USER_SITE in stamps.keys() - self._stamps.keys() - set(sys.path):
+            installed = [at for at, entry in enumerate(sys.path) if entry in stamps]
+            sys.path.insert(min(installed, default=len(sys.path)), site.USER_SITE)
+        path_files = _path_files(stamps)
+        for folder, name in sorted(path_files - self._path_files):
+            site.addpackage(folder, name, None)
+        self._path_files = path_files
+        return _stamp_folders()
 
     def _note_change(self, package: str, before: str, now: str | None) -> None:
         if self._was_loaded(package, before):
@@ -60,13 +74,19 @@ class PackageWatch:
 
 def _stamp_folders() -> dict[str, int]:
     stamps = {}
-    for folder in sys.path:
+    for folder in (*sys.path, site.ENABLE_USER_SITE and site.USER_SITE):
         if isinstance(folder, str) and folder.endswith("-packages"):
             try:
                 stamps[folder] = os.stat(folder).st_mtime_ns
             except OSError:
                 continue
     return stamps
+
+
+def _path_files(folders: dict[str, int]) -> set[tuple[str, str]]:
+    """Only in Python's own folders, not in one that the user has put on `sys.path`."""
+    own = [at for at in folders if at in (*site.getsitepackages(), site.USER_SITE)]
+    return {(at, name) for at in own for name in os.listdir(at) if name.endswith(".pth")}
 
 
 def _installed_versions(folders: dict[str, int]) -> dict[str, str]:
