@@ -24,6 +24,7 @@ bool begins_by_importing_pandas(std::string_view code) {
 }  // namespace
 
 void Interpreter::warm_up() {
+  warmed_up_ = true;
   preloading_ = memory_limit_ >= 512 * mib;
   preparation_.emplace(preload());
 }
@@ -35,19 +36,21 @@ Task<bool> Interpreter::preload() {
 }
 
 Task<> Interpreter::settle_preload(std::string_view code) {
-  if (!preloading_) co_return;
-  const bool wanted = begins_by_importing_pandas(code);
+  if (!std::exchange(warmed_up_, false)) co_return;
   // Any other step need not wait for an import that has not begun.
-  preloading_ = wanted;
+  preloading_ = preloading_ && begins_by_importing_pandas(code);
   co_await preparation_.value().wait();
-  preloading_ = false;
-  if (!std::exchange(preloaded_, std::nullopt)) co_return;
-  if (wanted) {
-    const std::optional<Json> packages = co_await kernel_->try_asking("packages");
+  if (std::exchange(preloaded_, std::nullopt) && !preloading_) {
+    // Its standby takes over.
+    std::exchange(kernel_, nullptr)->signal(SIGKILL);
+    co_await preparation_.emplace(prepare()).wait();
+  }
+  if (const Process kernel = kernel_) {
+    const std::optional<Json> packages = co_await kernel->try_asking("packages");
     if (packages && !packages->at("changed")) co_return;
   }
-  // Its standby takes over.
-  std::exchange(kernel_, nullptr)->signal(SIGKILL);
+  // A Bash step has killed it, or installed something that a Python started now would see.
+  kernel_ = standby_ = nullptr;
 }
 
 }  // namespace sandkeep::guest

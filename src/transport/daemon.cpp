@@ -112,6 +112,7 @@ class Daemon {
   /// after a kill. So nothing is unwound.
   Task<> leave() {
     if (http_) co_await http_->stop();
+    co_await registry_.drop_spares();
     co_await sleep_for(Duration(5));  // For the last replies to go out.
     if (runtime_.cgroups()) runtime_.cgroups()->remove();
     sandbox::log_event("stopped");

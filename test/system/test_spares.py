@@ -1,5 +1,8 @@
 """Sandboxes that are started ahead of need."""
 
+import os
+import signal
+
 import pytest
 from harness import wait_until
 from test_packages import put_wheel
@@ -53,6 +56,16 @@ def test_a_step_finds_no_trace_of_the_head_start(server, client):
     assert box.python("import pandas; print(pandas.release)").output == "1.0"
 
 
+def test_python_starts_afresh_after_an_install(server, client):
+    box = take_spare(server, client)
+    wait_until(lambda: box.bash("pgrep kernel-standby").status == "ok")
+    box.bash(
+        "folder=$(python3 -m site --user-site); mkdir -p $folder;"
+        "echo 'import sys; sys.early = 1' > $folder/usercustomize.py"
+    )
+    assert box.python("import sys; print(sys.early)").output == "1"
+
+
 def test_a_spare_is_used_only_if_it_is_what_was_asked_for(server, client, tmp_path):
     (tmp_path / "key").write_text("first key")
     server.configure(f"spares = true\n[environments.default]\nsecrets.KEY.file = '{tmp_path}/key'")
@@ -73,3 +86,10 @@ def test_the_spare_of_a_killed_daemon_is_cleared_away(server, client):
     server.kill_daemon()
     assert client.sandbox().bash("echo works").output == "works"
     wait_until(lambda: not list(server.state.glob(f"*/{stray}")))
+
+
+def test_a_daemon_that_is_told_to_end_leaves_no_spare(server):
+    spare = wait_for_spare(server)
+    os.kill(server.daemon_pid(), signal.SIGTERM)
+    wait_until(lambda: "stopped" in (server.state / "daemon.log").read_text())
+    assert not list(server.state.glob(f"*/{spare}"))

@@ -83,6 +83,8 @@ class Interpreter {
   std::vector<std::string> standby_names_;
   /// The standby may have what threads did after the snapshot of its step.
   bool standby_is_ahead_ = false;
+  /// The kernel was started ahead of need, and has run no step.
+  bool warmed_up_ = false;
   /// No step has run, and the kernel, unlike its standby, has or is about to have pandas.
   bool preloading_ = false;
   std::optional<Pending<std::optional<Json>>> preloaded_;
