@@ -95,8 +95,11 @@ class Agent {
     const auto read_it = [&] {
       return read_page(launcher_, path, request.body.at("offset"), request.body.at("limit"));
     };
-    if (is_quick_to_read(path)) co_return read_it();
-    co_return co_await off_loop(read_it);
+    Frame page = is_quick_to_read(path) ? read_it() : co_await off_loop(read_it);
+    if (page.body.at("kind").get<FileKind>() != FileKind::image) {
+      page.payload = masked(std::move(page.payload));
+    }
+    co_return page;
   }
 
   Task<Frame> fetch(Frame request) {

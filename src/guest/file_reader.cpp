@@ -9,7 +9,6 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/pictures.hpp"
-#include "sandkeep/guest/secrets.hpp"
 #include "sandkeep/guest/transfer.hpp"
 
 namespace sandkeep::guest {
@@ -125,7 +124,7 @@ Frame read_page(const Launcher& launcher, const fs::path& path, std::uint64_t of
     return Frame{page, std::move(content)};
   };
   if (S_ISDIR(status.st_mode)) {
-    return reply(FileKind::folder, masked(list_entries(file, offset, limit, page)));
+    return reply(FileKind::folder, list_entries(file, offset, limit, page));
   }
   if (!S_ISREG(status.st_mode)) {
     fail(ErrorCode::invalid, "{} is {}, not a regular file; use bash to read from it",
@@ -140,7 +139,7 @@ Frame read_page(const Launcher& launcher, const fs::path& path, std::uint64_t of
   std::string text =
       starts_as_text ? take_lines(window_at(file, start, offset), limit, page) : start;
   const std::size_t readable_length = text_length(text);
-  if (readable_length == text.size()) return reply(FileKind::text, masked(std::move(text)));
+  if (readable_length == text.size()) return reply(FileKind::text, std::move(text));
 
   const std::string encoding = identify(launcher, text, "--mime-encoding");
   const std::uint64_t line = (starts_as_text ? offset - 1 : 0) + line_at(text, readable_length);

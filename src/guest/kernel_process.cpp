@@ -75,9 +75,12 @@ KernelProcess::KernelProcess(Launcher& launcher, pid_t pid, Fd socket)
 }
 
 KernelProcess::~KernelProcess() {
-  // Freeing its pages takes milliseconds, which the next step should not have to share.
+  // Freeing its pages takes milliseconds, which the next step should not have to share. But on a
+  // busy host an idle process waits for seconds, and that step may need a large one's memory.
   const sched_param lowest{};
-  if (!fate_->exit_code) ::sched_setscheduler(pid_, SCHED_IDLE, &lowest);
+  if (!fate_->exit_code && field_of(process_file(pid_, "status"), "RssAnon:") * kib < 96 * mib) {
+    ::sched_setscheduler(pid_, SCHED_IDLE, &lowest);
+  }
   signal(SIGKILL);
   launcher_.on_exit(pid_, nullptr);
 }
@@ -87,6 +90,9 @@ Task<Json> KernelProcess::ask(Json request, Fd attachment) {
   stream_->send({std::move(request)}, attachment);
   attachment.close();
   Frame reply = co_await stream_->receive();
+  if (const auto sealed = reply.body.find("unsealed"); sealed != reply.body.end()) {
+    for (const Json& value : *sealed) own_secrets().add_former(value);
+  }
   mask_explanations(reply.body);
   if (const auto error = reply.body.find("error"); error != reply.body.end()) {
     throw Error(ErrorCode::failed, *error);

@@ -43,13 +43,17 @@ std::optional<ProcessContext> ProcessContext::load(const fs::path& file) {
   ProcessContext context{secrets.resolve(stored->directory).value_or(layout::workspace),
                          secrets.values()};
   for (const auto& [name, value] : stored->variables) {
-    if (auto resolved = secrets.resolve(value)) context.variables[name] = std::move(*resolved);
+    const std::optional<std::string> resolved = secrets.resolve(value);
+    (resolved ? context.variables : context.withheld)[name] = resolved.value_or(value);
   }
   return context;
 }
 
 void ProcessContext::store(const fs::path& file) const {
   std::string report = own_secrets().refer(directory);
+  // Of two entries with one name, the later counts.
+  for (const auto& [name, value] : withheld)
+    report.append(1, '\0').append(name + '=').append(value);
   for (const auto& [name, value] : variables) {
     report += '\0' + name + '=' + own_secrets().refer(value);
   }

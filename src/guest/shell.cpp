@@ -82,7 +82,9 @@ Task<> Shell::run(Step& step) {
 void Shell::keep_context(StepNumber step) {
   std::optional<ProcessContext> left =
       ProcessContext::reported(try_read_file(state_report()).value_or(""));
-  if (!left || left == context_) return;
+  if (!left) return;
+  left->withheld = context_.withheld;
+  if (left == context_) return;
   context_ = std::move(*left);
   if (step == setup_step) {
     context_.store(layout::setup_context);

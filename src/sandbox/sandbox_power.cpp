@@ -77,7 +77,10 @@ Task<bool> Sandbox::reattach() {
   if (record_.power == Power::hibernated) co_return false;
   if (machine_.connected()) co_return true;
   std::optional<std::string> failure;
-  if (machine_.running()) failure = co_await failure_of(machine_.connect());
+  if (machine_.running()) {
+    // The daemon that started it may have died before it gave the agent the secrets.
+    failure = co_await failure_of(machine_.connect(read_secrets(record_.details).found));
+  }
   if (machine_.connected() && !failure) {
     co_await remount_runs();
     co_return true;

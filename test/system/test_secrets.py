@@ -94,7 +94,8 @@ stubborn = Stubborn()"""
 
 def test_a_missing_secret_is_named(server, client, key_file):
     box = client.sandbox()
-    box.python("kept = 11")
+    box.python("import os; kept, key = 11, os.environ['KEY']")
+    box.bash('export COPY="x$KEY"')
     server.cli("hibernate", box.id)
     key_file.unlink()
 
@@ -107,6 +108,12 @@ def test_a_missing_secret_is_named(server, client, key_file):
     woken = box.python("print(kept)")
     assert woken.output.startswith("11")
     assert "The secret KEY is missing" in woken.text
+    assert box.python("print(key)").output == "[former secret]"
+
+    assert box.bash("cd /tmp; echo [$COPY]").output == "[]"
+    server.cli("hibernate", box.id)
+    key_file.write_text("back again")
+    assert box.bash("echo $COPY").output.startswith("x[secret KEY]")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ namespace sandkeep::guest {
 struct ProcessContext {
   std::string directory = layout::workspace;
   NamedValues variables;
+  /// Variables, as stored, that refer to a missing secret. They are kept for when it is back.
+  NamedValues withheld;
 
   /// The agent's own variables, and the secrets.
   static ProcessContext initial();

@@ -157,7 +157,7 @@ class Server:
 
     def _load(self, request: Message) -> Message:
         from .snapshot.load import load
-        from .snapshot.seals import Sealer
+        from .snapshot.seals import Sealer, unsealed_secrets
 
         sealer = Sealer.for_request(request)
         lost = load(request["path"], request["journal"], self._namespace, sealer)
@@ -165,6 +165,7 @@ class Server:
         return {
             "names": list(self._namespace.variables()),
             "lost": [{"name": name, "reason": reason} for name, reason in lost.items()],
+            "unsealed": unsealed_secrets(),
         }
 
 

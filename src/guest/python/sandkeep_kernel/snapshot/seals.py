@@ -19,6 +19,11 @@ _NONCE_BYTES = 16
 _former_secrets: set[bytes] = set()
 
 
+def unsealed_secrets() -> list[str]:
+    """Those that loaded variables hold. They stay masked, though the host may have lost them."""
+    return [secret.decode() for secret in _former_secrets]
+
+
 @dataclass(frozen=True)
 class Sealer:
     key: str
