@@ -95,6 +95,8 @@ Task<> Sandbox::keep_setup(Setup setup) {
   if (setup.status != Status::ok) record_.details.notices.notes.push_back(describe_failure(setup));
   record_.details.setup = std::move(setup);
   save();
+  // Or a power cut could bring the setup back, which begins by wiping the sandbox's files.
+  co_await host_.records.flush();
   start(host_.setups.remove_unused(host_.now()));
 }
 

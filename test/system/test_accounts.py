@@ -180,6 +180,13 @@ def test_an_account_can_be_limited_to_some_environments(server, site):
         assert (refused.is_error, "may not use the environment" in refused.text) == (True, True)
 
 
+def test_a_setups_result_is_not_shared_between_accounts(server, site):
+    server.configure('[environments.default]\nsetup = "cat /proc/sys/kernel/random/uuid > /id"')
+    gus, hal = (site.client(site.token(name)) for name in ("gus", "hal"))
+    first, again, other = (each.sandbox().bash("cat /id").output for each in (gus, gus, hal))
+    assert first == again != other
+
+
 def test_a_misspelt_tool_is_refused(server):
     server.configure('[accounts.ana]\ntools = ["bsah"]')
     assert "tools: there is no tool `bsah`" in refusal_of(server, "account", "ls")

@@ -22,6 +22,9 @@ cat /proc/sys/kernel/random/uuid > /run-id
 [environments.failing]
 setup = "echo kept > partial; echo export EARLY=1 >> $SANDKEEP_ENV; echo no luck >&2; exit 3"
 
+[environments.unquoted]
+setup = '''echo "NOTE=it's" >> $SANDKEEP_ENV'''
+
 [environments.stuck]
 setup = "echo waiting for ever; sleep 600"
 setup_timeout = "1s"
@@ -148,6 +151,12 @@ def test_a_nonzero_exit_is_a_warning(server, client):
         assert (setup["exit_code"], setup["cached"]) == (3, False)
 
 
+def test_an_appended_line_that_is_no_shell_code_is_a_warning(client):
+    made = client.call("new_sandbox", environment="unquoted")
+    assert "Warning" in made.text
+    assert "SANDKEEP_ENV is not valid Bash" in made.text
+
+
 def test_a_timeout_discards_the_sandbox(server, client):
     made = client.call("new_sandbox", environment="stuck")
     box = client.sandbox(made.meta["sandbox_id"])
@@ -199,6 +208,25 @@ def test_a_long_setup_answers_running(make_server, daemon_dies):
     assert "setup script is still running" in step.text
     (outputs / "go").touch()
     assert box.wait_for_step(step.meta["step"]).output.endswith("Output:\nbegun")
+
+
+def test_a_setup_that_ends_while_no_daemon_runs_is_kept(make_server):
+    server = gated_server(make_server)
+    client = server.client()
+    box = client.sandbox()
+    outputs = wait_at_gate(server, box.id)
+    server.kill_daemon()
+    (outputs / "go").touch()
+    wait_until(lambda: not any(outputs.iterdir()))
+    box.bash("cat /tally")
+    assert box.wait_for_step(1).output.endswith("Output:\nbegun")
+    assert setup_of(server, client.sandbox())["cached"]
+
+
+def test_a_script_saved_with_windows_line_ends_runs(make_server):
+    lines = ["[environments.default]", "setup = '''", "echo A=1 >>$SANDKEEP_ENV", "'''", ""]
+    box = make_server("\r\n".join(lines)).client().sandbox()
+    assert box.bash("echo ${#A}").output == "1"
 
 
 @pytest.mark.parametrize("stopper", ["interrupt", "stop"])
