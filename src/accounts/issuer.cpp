@@ -77,7 +77,7 @@ Task<KeySet> Issuer::fetch_keys() {
 }
 
 /// OpenID Connect puts its well-known path after the issuer's, and RFC 8414 before it.
-Task<Json> Issuer::discover(Deadline deadline) {
+Task<Json> Issuer::discover(Deadline deadline) const {
   config::SecureUrl url = config::SecureUrl::parse(settings_.issuer);
   std::string path = url.target;
   if (path.ends_with('/')) path.pop_back();

@@ -18,7 +18,7 @@ std::string heading_of(std::string key) {
 
 std::string cell_of(const Json& value) {
   if (value.is_null()) return "-";
-  const std::string escaped = value.dump(-1, ' ', true);
+  std::string escaped = value.dump(-1, ' ', true);
   if (!value.is_string() || escaped.contains('\\')) return escaped;
   return escaped.size() > 2 ? value.get<std::string>() : "-";
 }

@@ -35,9 +35,9 @@ void fetch_and_unpack(ImageDraft& draft, const std::string& reference) {
   fs::create_directory(room);
   announce("Fetching " + reference);
   draft.run_on_host(
-      {.arguments = {"skopeo", "--tmpdir", room, "copy", "--quiet",
-                     "--dest-compress-format=gzip", "--dest-compress-level=1", "--remove-signatures", "--",
-                     reference, fmt::format("oci:{}:image", (room / "layout").native())}});
+      {.arguments = {"skopeo", "--tmpdir", room, "copy", "--quiet", "--dest-compress-format=gzip",
+                     "--dest-compress-level=1", "--remove-signatures", "--", reference,
+                     fmt::format("oci:{}:image", (room / "layout").native())}});
   announce("Unpacking");
   draft.run_confined({"umoci", "raw", "unpack", "--image", "/layout:image", "/unpacked"}, room);
   const Fd unpacked = open_beneath(open_path(room, O_PATH), "unpacked", O_RDONLY | O_DIRECTORY);

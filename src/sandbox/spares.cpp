@@ -78,7 +78,7 @@ Task<bool> Spares::warm_up(std::shared_ptr<Spare> spare, guest::NamedValues secr
 Task<std::optional<std::string>> Spares::take(Details& details, guest::NamedValues secrets) {
   const auto found = std::ranges::find(spares_, build_of(details, secrets), &Spare::build);
   if (found == spares_.end() || !(*found)->begun) co_return std::nullopt;
-  const std::shared_ptr<Spare> spare = *found;
+  const std::shared_ptr<Spare> spare = std::move(*found);
   spares_.erase(found);
   co_await spare->started.value().wait();
   if (spare->dropped) co_return std::nullopt;

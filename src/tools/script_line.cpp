@@ -1,6 +1,7 @@
 #include "sandkeep/tools/script_line.hpp"
 
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
 #include "sandkeep/base/error.hpp"

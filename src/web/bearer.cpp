@@ -1,6 +1,6 @@
 #include "sandkeep/web/bearer.hpp"
 
-#include <strings.h>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "sandkeep/base/text.hpp"
 
@@ -13,8 +13,7 @@ constexpr const char* metadata_path = "/.well-known/oauth-protected-resource";
 std::string_view bearer_token(const Request& request) {
   constexpr std::string_view scheme = "Bearer ";
   const std::string_view field = request.headers["Authorization"];
-  const bool matches = field.size() > scheme.size() &&
-                       ::strncasecmp(field.data(), scheme.data(), scheme.size()) == 0;
+  const bool matches = boost::istarts_with(field, scheme);
   return matches ? trim(field.substr(scheme.size())) : "";
 }
 

@@ -237,7 +237,7 @@ def test_the_audit_log_is_bounded(make_server):
         for call in [client.start("status") for _ in range(100)]:
             call.reply()
     client.call("status", sandbox_id="sb-last")
-    assert 48 * 1024 - 600 < sum(f.stat().st_size for f in server.state.glob("records/audit*"))
+    assert sum(f.stat().st_size for f in server.state.glob("records/audit*")) > 48 * 1024 - 600
     assert sum(f.stat().st_size for f in server.state.glob("records/audit*")) <= 64 * 1024
     entries = server.json("audit", "-n", 300)
     assert (len(entries), entries[-1]["outcome"]) == (300, "not_found")

@@ -24,7 +24,7 @@ class Issuer : public std::enable_shared_from_this<Issuer> {
  private:
   static Task<> renew_keys(std::shared_ptr<Issuer> self);
   Task<KeySet> fetch_keys();
-  Task<Json> discover(Deadline deadline);
+  [[nodiscard]] Task<Json> discover(Deadline deadline) const;
 
   config::OAuth settings_;
   KeySet keys_;
