@@ -15,6 +15,8 @@ struct Place {
   /// Empty for the host.
   std::string id;
   fs::path path;
+  /// An output, to be read without the sandbox.
+  bool on_host = false;
 };
 
 /// As with scp, a colon before any slash names the other side.
@@ -43,8 +45,10 @@ void require_utf8(const std::string& path) {
 }
 
 Frame fetch_piece(Context& context, const Place& source, std::uint64_t offset) {
-  return context.ask("fetch",
-                     {{"id", source.id}, {"path", source.path.native()}, {"offset", offset}});
+  return context.ask("fetch", {{"id", source.id},
+                               {"path", source.path.native()},
+                               {"offset", offset},
+                               {"on_host", source.on_host}});
 }
 
 void write_pieces(Context& context, const Place& source, Frame piece, int target) {
@@ -75,7 +79,7 @@ void copy_out(Context& context, const Place& source, const fs::path& target, int
     if (name.contains('/') || name == "." || name == "..") {
       fail(ErrorCode::invalid, "the sandbox listed an impossible name in {}", source.path.native());
     }
-    copy_out(context, {source.id, source.path / name}, target / name, depth + 1);
+    copy_out(context, {source.id, source.path / name, source.on_host}, target / name, depth + 1);
   }
 }
 
@@ -130,6 +134,15 @@ int cp_command(Context& context) {
 void download(Context& context, const std::string& id, const std::string& path, int target) {
   const Place source{id, path};
   write_pieces(context, source, fetch_piece(context, source, 0), target);
+}
+
+void download_outputs(Context& context, const std::string& id, const fs::path& folder) {
+  copy_out(context, {id, guest::layout::outputs, true}, folder, 0);
+}
+
+void upload(Context& context, const fs::path& source, const std::string& id,
+            const fs::path& target) {
+  copy_in(context, source, {id, target});
 }
 
 Subcommands cp_commands() {

@@ -42,9 +42,10 @@ class CommandLine {
     program_.set_version_flag("--version", "sandkeep " SANDKEEP_VERSION);
     program_.add_option("--config", config_path_, "The configuration file")->type_name("FILE");
     program_.require_subcommand(1)->fallthrough();
-    for (const auto commands : {serving_commands, sandbox_commands, run_commands, shell_commands,
-                                cp_commands, doctor_commands, image_commands, run_folder_commands,
-                                account_commands, connect_commands, reference_commands}) {
+    for (const auto commands :
+         {serving_commands, sandbox_commands, run_commands, shell_commands, cp_commands,
+          rebuild_commands, doctor_commands, image_commands, run_folder_commands, account_commands,
+          connect_commands, reference_commands}) {
       for (const Subcommand& command : commands()) declare(command);
     }
   }

@@ -87,6 +87,8 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read("snapshot_after", config.snapshot_after);
     top.read("retention", config.retention);
     top.read("grace", config.grace);
+    top.read("outputs_retention", config.outputs_retention);
+    top.read_size("outputs_limit", config.outputs_limit);
     top.read("inline_wait", config.inline_wait);
     top.read("max_step_time", config.max_step_time);
     top.read("exact_hibernation", config.exact_hibernation);

@@ -66,7 +66,7 @@ void adapt_to_host(ImageDraft& draft) {
   draft.environment.try_emplace("PIP_BREAK_SYSTEM_PACKAGES", "1");
   // What comes from pip, conda or npm would trust only a bundle of its own.
   for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-                           "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"}) {
+                           "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "MAMBA_SSL_VERIFY"}) {
     draft.environment.try_emplace(name, "/etc/ssl/certs/ca-certificates.crt");
   }
   draft.run_inside({ImageDraft::input("adapt")});

@@ -7,4 +7,4 @@ target_link_options(sandkeep_agent PRIVATE -static -s -Wl,--gc-sections)
 set_target_properties(sandkeep_agent PROPERTIES OUTPUT_NAME agent
                                                 RUNTIME_OUTPUT_DIRECTORY ${SANDKEEP_SUPPORT_DIR}/guest)
 
-sandkeep_support_files(guest adopt-clone run-setup bin/* python/*.py site/*.py)
+sandkeep_support_files(guest adopt-clone rebuild run-setup bin/* python/*.py site/*.py)

@@ -37,15 +37,25 @@ class Agent {
 
   Task<Frame> handle(std::string_view operation, Frame request) {
     static const std::map<std::string_view, Task<Frame> (Agent::*)(Frame)> operations{
-        {"hello", &Agent::hello},         {"warm_up", &Agent::warm_up},
-        {"run", &Agent::run_step},        {"collect", &Agent::collect},
-        {"peek", &Agent::peek},           {"cancel", &Agent::cancel},
-        {"halt", &Agent::halt},           {"read", &Agent::read},
-        {"fetch", &Agent::fetch},         {"write", &Agent::write},
-        {"execute", &Agent::execute},     {"vitals", &Agent::vitals},
-        {"inspect", &Agent::inspect},     {"save", &Agent::save},
-        {"committed", &Agent::committed}, {"prepare_dump", &Agent::prepare_dump},
-        {"freeze", &Agent::freeze},       {"thaw", &Agent::thaw},
+        {"hello", &Agent::hello},
+        {"warm_up", &Agent::warm_up},
+        {"run", &Agent::run_step},
+        {"collect", &Agent::collect},
+        {"peek", &Agent::peek},
+        {"cancel", &Agent::cancel},
+        {"halt", &Agent::halt},
+        {"read", &Agent::read},
+        {"fetch", &Agent::fetch},
+        {"write", &Agent::write},
+        {"execute", &Agent::execute},
+        {"vitals", &Agent::vitals},
+        {"inspect", &Agent::inspect},
+        {"packages", &Agent::packages},
+        {"save", &Agent::save},
+        {"committed", &Agent::committed},
+        {"prepare_dump", &Agent::prepare_dump},
+        {"freeze", &Agent::freeze},
+        {"thaw", &Agent::thaw},
         {"terminal", &Agent::terminal}};
     const auto found = operations.find(operation);
     if (found == operations.end()) {
@@ -118,7 +128,14 @@ class Agent {
 
   /// Runs a program beside the steps, not behind them.
   Task<Frame> execute(Frame request) {
-    const Command command{.arguments = request.body.at("arguments"), .directory = "/"};
+    Command command{.arguments = request.body.at("arguments"), .directory = "/"};
+    if (request.body.value("in_shell", false)) {
+      // With the variables that steps have exported, but with the kernel's Python.
+      command.arguments.insert(command.arguments.begin(),
+                               {"-c", R"(SANDKEEP_PYTHON=${SANDKEEP_PYTHON:-$0} exec "$@")",
+                                find_program("python3").value_or("python3")});
+      command = shell_.command(command.arguments);
+    }
     co_return Frame{.payload = co_await off_loop([&] {
                       return run_checked(launcher_.shepherded(command), std::chrono::hours(1));
                     })};
@@ -128,13 +145,20 @@ class Agent {
     std::erase_if(terminals_, [](const auto& entry) { return entry.second->abandoned(); });
     Vitals vitals = measure_vitals(interpreter_, guard_);
     vitals.terminals = terminals_.size();
+    vitals.packages_changed_at = steps_.packages().changed_at();
     return vitals;
   }
 
   Task<Frame> vitals(Frame /*request*/) { co_return Frame{current_vitals()}; }
 
+  Task<Frame> packages(Frame /*request*/) {
+    steps_.packages().forget_places();
+    const std::vector<Package> found = co_await off_loop(PackageWatch::read);
+    co_return Frame{{{"packages", found}}};
+  }
+
   Task<Frame> inspect(Frame /*request*/) {
-    Frame reply{{{"packages", added_packages()}}};
+    Frame reply;
     if (const auto inventory = co_await interpreter_.inventory()) {
       reply.body["inventory"] = *inventory;
     }
@@ -169,6 +193,7 @@ class Agent {
       }
     }
     co_await interpreter_.end_standby();
+    steps_.outputs().release();
     // Until the next greeting. CRIU cannot dump a restored process that hides from its namespace.
     ::prctl(PR_SET_DUMPABLE, 1);
     co_return Frame{};

@@ -122,6 +122,7 @@ Task<> StepQueue::perform(std::shared_ptr<Step> step) {
   step->result.started = true;
   const Deadline began = Deadline::clock::now();
   OutputCapture& output = step->output.emplace(step->request.number);
+  outputs_.begin_step();
   start(enforce_stop(step));
 
   co_await (step->request.language == Language::python ? interpreter_.run(*step)
@@ -131,6 +132,9 @@ Task<> StepQueue::perform(std::shared_ptr<Step> step) {
 
   output.log().seal();
   output.log().describe(step->result);
+  outputs_.end_step(step->result);
+  if (step->request.number == setup_step) packages_.forget_places();
+  step->result.packages_changed_at = packages_.changed_at();
   // No install is quicker than this, and quick commands are spared the question.
   if (step->request.language == Language::bash && Deadline::clock::now() > began + Duration(20)) {
     step->result.notices.add(co_await interpreter_.look_for_replaced_packages());

@@ -1,7 +1,5 @@
 #include "sandkeep/guest/vitals.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
@@ -26,20 +24,6 @@ Vitals measure_vitals(const Interpreter& interpreter, const LimitGuard& guard) {
     }
   }
   return vitals;
-}
-
-std::vector<std::string> added_packages() {
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
-  ::glob("/usr/local/lib/python3*/*-packages/*.dist-info", 0, nullptr, &found);
-  std::vector<std::string> packages;
-  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-    std::string name = fs::path(path).stem();
-    if (const std::size_t dash = name.find('-'); dash != std::string::npos) {
-      packages.push_back(name.replace(dash, 1, "=="));
-    }
-  }
-  return packages;
 }
 
 }  // namespace sandkeep::guest

@@ -83,6 +83,12 @@ Task<CloneOutcome> clone_into(std::shared_ptr<Sandbox> sandbox, CloneOrder order
   start(
       off_loop([fetched = sandbox->folders().inbox / parcel] { container::remove_tree(fetched); }));
   if (failure) fail(ErrorCode::failed, "{}", *failure);
+  sandbox->note_event({.kind = EventKind::clone,
+                       .path = order.path,
+                       .url = order.url.text,
+                       .ref = order.ref,
+                       .commit = outcome.commit,
+                       .depth = order.depth});
   co_return outcome;
 }
 

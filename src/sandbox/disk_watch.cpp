@@ -29,11 +29,19 @@ std::string DiskWatch::shortage(std::uint64_t more) const {
   return {};
 }
 
+std::string DiskWatch::outputs_shortage(std::uint64_t more) const {
+  const std::uint64_t limit = host_.config.current()->outputs_limit;
+  if (outputs_used_.value_or(0) + more <= limit) return {};
+  return fmt::format(
+      "/outputs may hold {} (outputs_limit), and has {}. Move some files to /workspace.",
+      format_size(limit), format_size(outputs_used_.value_or(0)));
+}
+
 bool DiskWatch::due() const {
   if (!stale_) return false;
   // Whatever the whole disk has lost since is the most that this sandbox can have gained.
   const std::uint64_t gained = free_then_ - std::min(free_then_, free_bytes());
-  const bool at_risk = gained > 0 && !shortage(gained).empty();
+  const bool at_risk = gained > 0 && !(shortage(gained) + outputs_shortage(gained)).empty();
   const Deadline::duration pause =
       at_risk ? cost_ : std::max<Deadline::duration>(std::chrono::seconds(2), 50 * cost_);
   return Deadline::clock::now() >= measured_at_ + pause;
@@ -44,14 +52,21 @@ Task<> DiskWatch::measure() {
   const Deadline began = Deadline::clock::now();
   stale_ = false;
   free_then_ = free_bytes();
-  const std::uint64_t used =
-      co_await off_loop([&] { return container::disk_usage({folders_.upper, folders_.outputs}); });
+  std::uint64_t outputs = 0;
+  const std::uint64_t used = co_await off_loop([&] {
+    outputs = container::disk_usage({folders_.outputs});
+    return container::disk_usage({folders_.upper}) + outputs;
+  });
   measured_at_ = Deadline::clock::now();
   cost_ = measured_at_ - began;
 
   // Only growth is stopped, so that the step that deletes can run.
   const bool grew = used > std::exchange(record_.details.disk_used, used) + bookkeeping;
-  if (const std::string why = shortage(0); grew && !why.empty() && machine_.connected()) {
+  const std::optional<std::uint64_t> outputs_before = std::exchange(outputs_used_, outputs);
+  const bool outputs_grew = outputs_before ? outputs > *outputs_before + bookkeeping : grew;
+  std::string why = grew ? shortage(0) : "";
+  if (why.empty() && outputs_grew) why = outputs_shortage(0);
+  if (!why.empty() && machine_.connected()) {
     co_await machine_.ask("halt", {{{"why", why}}}, deadline_in(std::chrono::seconds(30)));
   }
 }
@@ -64,7 +79,8 @@ void DiskWatch::reserve(std::uint64_t bytes) {
 }
 
 std::string DiskWatch::warning() const {
-  return record_.details.disk_used > record_.details.resources.disk_limit ? shortage(0) : "";
+  return record_.details.disk_used > record_.details.resources.disk_limit ? shortage(0)
+                                                                          : outputs_shortage(0);
 }
 
 }  // namespace sandkeep::sandbox

@@ -14,10 +14,8 @@ bool snapshot_due(Timestamp now, const Situation& situation, const config::Confi
 }  // namespace
 
 Duty duty_at(Timestamp now, const Situation& situation, const config::Config& config) {
-  if (situation.phase == Phase::ended || situation.phase == Phase::expired) {
-    return now >= situation.due_at ? Duty::purge : Duty::none;
-  }
-  if (situation.phase != Phase::live) return Duty::none;
+  if (situation.phase == Phase::forming) return Duty::none;
+  if (situation.phase != Phase::live) return now >= situation.due_at ? Duty::purge : Duty::none;
 
   const Duration idle = situation.in_use ? Duration::zero() : now - situation.last_used_at;
   if (!situation.in_use && now >= situation.due_at) return Duty::expire;

@@ -21,6 +21,8 @@ void apply_wishes(Details& details, const Wishes& wishes, const config::Config& 
   }
   details.name = wishes.name;
   details.grace_ms = config.grace.count();
+  details.outputs_retention_ms = config.outputs_retention.count();
+  if (wishes.hash_seed != 0) details.hash_seed = wishes.hash_seed;
   if (!wishes.profile.empty()) choose_profile(details, wishes.profile, config);
   if (wishes.network.empty()) return;
   const egress::Network wanted = egress::parse_network(wishes.network);

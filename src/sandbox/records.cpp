@@ -89,6 +89,10 @@ StepRecord step_in(const Row& row) {
 }  // namespace
 
 Timestamp SandboxRecord::due_at() const {
+  if (phase == Phase::purged) {
+    const bool for_ever = details.outputs_retention_ms == 0 || details.outputs_removed;
+    return for_ever ? Timestamp::max() : closed_at + Duration(details.outputs_retention_ms);
+  }
   return phase == Phase::live ? last_used_at + Duration(details.retention_ms)
                               : closed_at + Duration(details.grace_ms);
 }
@@ -150,8 +154,9 @@ std::vector<std::string> Records::programs_in_use() {
 }
 
 std::vector<std::string> Records::overdue(Timestamp now) {
-  return ids("SELECT id FROM sandboxes WHERE phase IN (?, ?, ?) AND due_at <= ? LIMIT 32",
-             {stored(Phase::live), stored(Phase::ended), stored(Phase::expired), stored(now)});
+  return ids("SELECT id FROM sandboxes WHERE phase IN (?, ?, ?, ?) AND due_at <= ? LIMIT 32",
+             {stored(Phase::live), stored(Phase::ended), stored(Phase::expired),
+              stored(Phase::purged), stored(now)});
 }
 
 std::vector<std::string> Records::ids(const char* query,

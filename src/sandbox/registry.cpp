@@ -50,13 +50,15 @@ Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wish
     host_.setups.reuse(details.setup, host_.now());
   }
   std::optional<std::string> spare;
-  if (!details.setup.pending()) spare = co_await spares_.take(details, secrets.found);
+  if (!details.setup.pending() && wishes.hash_seed == 0)
+    spare = co_await spares_.take(details, secrets.found);
   const std::shared_ptr<Sandbox> sandbox = add({.id = spare.value_or(new_sandbox_id()),
                                                 .account = account,
                                                 .power = spare ? Power::awake : Power::hibernated,
                                                 .details = details});
   turn.reset();
   if (wishes.profile.empty()) keep_spare(details, secrets.found);
+  co_await sandbox->manifests().adopt_setup();
   co_await host_.records.flush();
   co_return sandbox;
 }

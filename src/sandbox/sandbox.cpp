@@ -12,6 +12,7 @@ Sandbox::Sandbox(Host& host, SandboxRecord record)
       machine_(host, record_, folders_),
       snapshots_(host, record_, folders_, machine_),
       disk_(host, record_, folders_, machine_),
+      manifests_(host, record_, folders_, machine_),
       steps_(*this),
       use_saved_at_(record_.last_used_at) {}
 
@@ -19,6 +20,7 @@ void Sandbox::require_live() {
   // An awake sandbox may have a job at work, which only `tend` can know.
   if (record_.power != Power::awake &&
       duty_at(host_.now(), situation(), *host_.config.current()) == Duty::expire) {
+    export_due_ = true;
     mark_closed(Phase::expired);
   }
   if (record_.phase == Phase::live || record_.phase == Phase::forming) return;
@@ -30,11 +32,9 @@ void Sandbox::require_live() {
           : fmt::format("Until {} the user can bring it back with `sandkeep restore {}`.",
                         format_timestamp(record_.due_at()), id());
   fail(ErrorCode::not_found,
-       "Sandbox {0} {1} at {2}. {3} Its outputs are kept: `sandkeep cp {0}:/outputs .` fetches "
-       "them. "
-       "To start afresh, pass sandbox_id \"new\".",
-       id(), record_.details.expired ? "expired" : "was ended", format_timestamp(record_.closed_at),
-       restoring);
+       "Sandbox {0} {1} at {2}. {3} {4} To start afresh, pass sandbox_id \"new\".", id(),
+       record_.details.expired ? "expired" : "was ended", format_timestamp(record_.closed_at),
+       restoring, describe_kept_outputs());
 }
 
 void Sandbox::require_tool(std::string_view tool) const {
@@ -85,8 +85,15 @@ Situation Sandbox::situation() const {
 Task<Frame> Sandbox::ask(std::string operation, Frame request, Deadline deadline) {
   const Use in_use = use();
   co_await wake();
+  std::optional<Event> writing;
+  if (operation == "write" && request.body.value("last", true) &&
+      !request.body.value("abandon", false)) {
+    writing = write_event(request.body, request.payload, record_.details);
+  }
   try {
-    co_return co_await machine_.ask(std::move(operation), std::move(request), deadline);
+    Frame reply = co_await machine_.ask(std::move(operation), std::move(request), deadline);
+    if (writing) note_event(std::move(*writing));
+    co_return reply;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::disconnected) throw;
     fail(ErrorCode::unavailable,
@@ -105,7 +112,7 @@ Task<guest::Inventory> Sandbox::inspect() {
 
 Task<> Sandbox::refresh_view(Deadline deadline) {
   const Frame view = co_await machine_.ask("inspect", {}, deadline);
-  record_.details.packages = view.body.at("packages");
+
   usage_ = view.body.at("vitals");
   last_errand_at_ = host_.now();
   // Should a result have gone astray, the snapshot must still not pass for current.
@@ -114,6 +121,7 @@ Task<> Sandbox::refresh_view(Deadline deadline) {
     record_.details.names = view.body.at("names");
   }
   if (view.body.contains("inventory")) inventory_ = view.body["inventory"].get<guest::Inventory>();
+  if (!busy()) co_await manifests_.between_steps(usage_.packages_changed_at, steps_.last_ended());
 }
 
 Task<> Sandbox::mount_run(std::string name, fs::path source) {
@@ -131,6 +139,7 @@ Task<> Sandbox::mount_run(std::string name, fs::path source) {
   }
   co_await machine_.mount_run(name, source);
   record_.details.mounts[name] = source;
+  note_event({.kind = EventKind::mount, .path = name});
   save();
   co_await host_.records.flush();
 }

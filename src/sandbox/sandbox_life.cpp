@@ -14,6 +14,11 @@ bool shows_work(const guest::Vitals& before, const guest::Vitals& after, Duratio
   return after.io_bytes != before.io_bytes || after.cpu_ms > before.cpu_ms + ticking_over;
 }
 
+Task<> note_packages(std::shared_ptr<Sandbox> sandbox) {
+  co_await sandbox->manifests().between_steps(sandbox->usage().packages_changed_at,
+                                              sandbox->steps().last_ended());
+}
+
 Task<> run_chore(std::shared_ptr<Sandbox> sandbox, bool& busy, Task<> chore) {
   if (const std::optional<std::string> failure = co_await failure_of(std::move(chore))) {
     log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
@@ -46,6 +51,7 @@ void Sandbox::tend(const config::Config& config) {
   // A daemon died while closing it, or it expired while frozen.
   if (record_.phase != Phase::live && record_.power != Power::hibernated) duty = Duty::expire;
   if (duty != Duty::none) begin(on_duty_, perform(duty));
+  if (export_due_) begin(on_duty_, export_closed());
   if (use_saved_at_ != record_.last_used_at) save();
 }
 
@@ -55,6 +61,7 @@ Task<> Sandbox::check_vitals() {
   const std::optional<guest::Vitals> before = std::exchange(activity_, usage_);
   const Timestamp since = std::exchange(activity_at_, host_.now());
   if (record_.power != Power::awake) co_return;
+  if (!busy()) start(note_packages(shared_from_this()));
   // With no job, calls and saving explain any activity. Otherwise it is a thread of the kernel's.
   const bool explained =
       record_.last_used_at > since || last_errand_at_ >= since || snapshots_.under_way();
@@ -114,7 +121,9 @@ Task<Slumber> Sandbox::close(Phase ending) {
   if (record_.phase == Phase::forming) co_await power_turns_.enter();
   mark_closed(ending);
   co_await stop_steps();
-  co_return (co_await hibernate(Force::discard)).value();
+  const Slumber slumber = (co_await hibernate(Force::discard)).value();
+  co_await export_closed();
+  co_return slumber;
 }
 
 Task<std::size_t> Sandbox::stop_steps() {
@@ -142,6 +151,8 @@ Task<> Sandbox::reopen() {
 Task<> Sandbox::purge() {
   const Turnstile::Turn turn = co_await power_turns_.enter();
   if (record_.phase == Phase::live) co_return;
+  if (record_.phase == Phase::purged) co_return co_await remove_outputs();
+  co_await write_last_export();
   const bool had_layer = !record_.details.setup.layer.empty();
   co_await off_loop([doomed = discard_contents()] { container::remove_tree(doomed); });
   if (had_layer) co_await host_.setups.remove_unused(host_.now());
@@ -155,6 +166,7 @@ fs::path Sandbox::discard_contents() {
   details = {.name = details.name,
              .environment = details.environment,
              .setup = details.setup,
+             .outputs_retention_ms = details.outputs_retention_ms,
              .expired = details.expired};
   save();
   host_.records.forget_steps(id());
@@ -193,7 +205,7 @@ Task<> Sandbox::copy_contents(Sandbox& parent) {
   details.names = source.names;
   details.snapshot_file = source.snapshot_file;
   details.snapshot = source.snapshot;
-  details.packages = source.packages;
+
   details.notices = source.notices;
   record_.variables_step = parent.record_.variables_step;
   disk_.reserve(source.disk_used);
@@ -205,6 +217,7 @@ Task<> Sandbox::copy_contents(Sandbox& parent) {
     folders_.create();
     container::copy_tree(parent.folders_.upper, folders_.upper);
     container::copy_tree(parent.folders_.outputs, folders_.outputs);
+    if (fs::exists(parent.folders_.history)) fs::copy(parent.folders_.history, folders_.history);
     // A snapshot never changes, so the two can share it.
     if (!file.empty())
       fs::create_hard_link(parent.folders_.snapshots / file, folders_.snapshots / file);

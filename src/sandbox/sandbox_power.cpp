@@ -245,7 +245,13 @@ Task<bool> Sandbox::try_checkpoint() {
 guest::Notices Sandbox::go_cold(std::string cause) {
   guest::Notices notices;
   if (!cause.empty() && !record_.details.setup.pending()) notices.notes.push_back(std::move(cause));
+  const StepNumber step_before = record_.variables_step;
   notices.add(fall_back_on_snapshot(record_));
+  if (record_.variables_step < step_before) {
+    append_event(folders_, {.kind = EventKind::rollback,
+                            .after_step = step_before,
+                            .back_to = record_.variables_step});
+  }
   record_.details.notices.add(notices);
   record_.power = Power::hibernated;
   first_unsaved_at_.reset();

@@ -83,6 +83,7 @@ Task<> Sandbox::abandon_setup(Setup setup) {
 Task<> Sandbox::keep_setup(Setup setup) {
   const guest::Vitals left =
       (co_await machine_.ask("vitals", {}, deadline_in(std::chrono::seconds(30)))).body;
+  setup.packages = co_await manifests_.measure();
   // A layer holds no process, and nothing of /dev/shm or /outputs.
   if (setup.status == Status::ok && left.jobs.empty() && !left.files_in_memory &&
       fs::is_empty(folders_.outputs)) {
@@ -98,6 +99,7 @@ Task<> Sandbox::keep_setup(Setup setup) {
   // Or a power cut could bring the setup back, which begins by wiping the sandbox's files.
   co_await host_.records.flush();
   start(host_.setups.remove_unused(host_.now()));
+  co_await manifests_.adopt_setup();
 }
 
 Task<> Sandbox::interrupt_setup(Deadline deadline) {

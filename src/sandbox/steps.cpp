@@ -98,6 +98,10 @@ Task<> Steps::follow(std::shared_ptr<void> use, std::shared_ptr<OpenStep> step) 
     record.result = ended_as(dropped ? Status::interrupted : Status::error, error.what()).body;
   }
   record.result.notices.add(sandbox_.machine_.take_refusals());
+  if (Manifests& manifests = sandbox_.manifests_;
+      manifests.due(record.result.packages_changed_at)) {
+    co_await manifests.after_step(record);
+  }
   open_.erase(record.number);
   changed_.notify_all();
   finish(*step);

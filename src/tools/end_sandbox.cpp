@@ -14,8 +14,8 @@ Task<Reply> end_sandbox(Call& call) {
   const Pending<Json> closing(close_sandbox(call.sandbox));
   Reply reply{
       .text = fmt::format(
-          "Ended. Its outputs are kept: `sandkeep cp {0}:/outputs .` fetches them. For {1}, "
-          "`sandkeep restore {0}` brings it back.",
+          "Ended. Its outputs are kept, with a notebook of its steps: `sandkeep cp {0}:/outputs .` "
+          "fetches them. For {1}, `sandkeep restore {0}` brings it back.",
           id, format_duration(grace))};
   if (co_await call.await(closing, "Saving the sandbox")) {
     reply.notices.lost = closing.value().at("lost");

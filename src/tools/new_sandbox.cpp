@@ -1,5 +1,6 @@
 #include "sandkeep/base/keys.hpp"
 #include "sandkeep/tools/overview.hpp"
+#include "sandkeep/tools/pinned_packages.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 
 namespace sandkeep::tools {
@@ -37,6 +38,12 @@ Task<Reply> new_sandbox(Call& call) {
                                .environment = call.text("environment"),
                                .profile = call.text("profile"),
                                .network = call.text("network")};
+  std::optional<PinSource> pins;
+  if (const std::string from = call.text("rebuild_from"); !from.empty()) {
+    if (!call.text("fork_of").empty())
+      fail(ErrorCode::invalid, "give `fork_of` or `rebuild_from`, not both");
+    pins = co_await find_pins(call, from);
+  }
   if (!call.text("fork_of").empty()) co_return co_await fork_sandbox(call, wishes);
   call.sandbox = co_await call.registry.create(call.account, wishes);
   call.use = call.sandbox->use();
@@ -46,6 +53,11 @@ Task<Reply> new_sandbox(Call& call) {
                                   describe_resources(details.resources))};
   if (!details.secrets.empty()) {
     append_line(reply.text, "Secrets, as variables: " + join(keys_of(details.secrets), ", "));
+  }
+  if (pins) {
+    Reply installed = co_await install_pins(call, std::move(*pins));
+    installed.text.insert(0, reply.text + "\n");
+    co_return installed;
   }
   if (!co_await call.await_setup()) {
     reply.status = guest::Status::running;
@@ -81,7 +93,11 @@ Tool new_sandbox_tool() {
                        "Default: the most that the environment allows.",
                        {"none", "trusted", "full"}},
                       {"fork_of", mcp::Type::string, mcp::Need::optional,
-                       "The ID of a sandbox whose files, packages, mounts and variables to copy."}},
+                       "The ID of a sandbox whose files, packages, mounts and variables to copy."},
+                      {"rebuild_from", mcp::Type::string, mcp::Need::optional,
+                       "Packages to install and confirm: the ID of a sandbox, even an ended one; "
+                       "ID:PATH of a requirements file; /runs/NAME/PATH of an export or such a "
+                       "file; or lines of name==version."}},
        .effect = mcp::Effect::additive},
       new_sandbox};
 }

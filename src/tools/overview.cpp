@@ -177,7 +177,8 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
                 {"saved_step", details.snapshot.step},
                 {"unsaved", Json::array()},
                 {"unfinished_steps", Json::array()},
-                {"packages", details.packages},
+                {"packages", sandbox::describe_packages(
+                                 sandbox::installs_among(sandbox.manifests().changes()))},
                 {"jobs", sandbox.usage().jobs},
                 {"notices", details.notices},
                 {"profile", details.profile},

@@ -47,6 +47,22 @@ std::string advice_for(const sandbox::StepRecord& step) {
   }
 }
 
+std::string describe_written_files(const guest::StepResult& result) {
+  constexpr std::size_t max_named = 10;
+  std::vector<std::string> names;
+  for (const std::string& file :
+       std::span(result.files).first(std::min(result.files.size(), max_named))) {
+    names.push_back("/outputs/" + abbreviate(file, 200));
+  }
+  if (names.empty()) return {};
+  std::string text = "Saved " + join(names, ", ");
+  if (result.file_count > names.size()) {
+    text += fmt::format(" and {}{} more", result.more_files ? "at least " : "",
+                        result.file_count - names.size());
+  }
+  return text;
+}
+
 void add_figures(const sandbox::StepRecord& step, Reply& reply) {
   const std::vector<guest::Figure>& figures = step.result.figures;
   std::string_view previews = step.previews;
@@ -90,6 +106,7 @@ Reply describe(const sandbox::StepRecord& step) {
   if (result.exit_code >= 0) reply.facts["exit_code"] = result.exit_code;
   if (!result.output_path.empty()) reply.facts["output_path"] = result.output_path;
   add_figures(step, reply);
+  append_line(reply.text, describe_written_files(result));
   return reply;
 }
 

@@ -67,6 +67,7 @@ Task<Reply> status(Call& call) {
     co_await sandbox.steps().wait_until_idle(
         std::min(call.deadline, deadline_in(call.seconds("wait"))));
     reply.text = describe_sandbox(co_await examine(sandbox));
+    sandbox.require_live();  // It may have expired meanwhile.
   }
   reply.notices.add(sandbox.record().details.notices);
   reply.facts["state"] = state_of(sandbox);

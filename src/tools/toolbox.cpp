@@ -19,7 +19,7 @@ constexpr const char* instructions =
 - The user's data folders are "runs". `mount_run` lists them, and mounts one read-only at once whatever its size. Read runs in place; do not copy them or paste their data.
 - Print summaries, not data. Long output is cut and stored whole in a file.
 - A long step answers `running` and goes on. Wait for it with `status`, and do not send it again. To stop it, use `interrupt`, which keeps the data. Use `end_sandbox` only when the user asks for that.
-- Work in /workspace. Put results in /outputs, which outlives the sandbox. `share_file` gives the user a file, or takes one in.
+- Work in /workspace. Put results in /outputs, which outlives the sandbox. Package manifests are kept there for you, and `export` adds a notebook and a handoff. `share_file` gives the user a file, or takes one in.
 - `pip install` and `apt-get install` work, and what they install stays. Other hosts are as the operator's network policy allows; a refusal says so. `clone_repo` fetches git repositories.
 - Guides for common jobs are in /skills.)";
 
@@ -27,8 +27,8 @@ const std::vector<Tool>& all_tools() {
   static const std::vector<Tool> tools{run_script_tool(),  bash_tool(),       read_file_tool(),
                                        write_file_tool(),  clone_repo_tool(), mount_run_tool(),
                                        interrupt_tool(),   status_tool(),     new_sandbox_tool(),
-                                       end_sandbox_tool(), share_file_tool(), find_tools_tool(),
-                                       call_tool_tool()};
+                                       end_sandbox_tool(), share_file_tool(), export_tool(),
+                                       find_tools_tool(),  call_tool_tool()};
   return tools;
 }
 

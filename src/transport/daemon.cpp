@@ -10,6 +10,7 @@
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/tools/connector_calls.hpp"
+#include "sandkeep/tools/exporting.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
 #include "sandkeep/transport/http_service.hpp"
 #include "sandkeep/transport/service.hpp"
@@ -57,6 +58,7 @@ class Daemon {
         directory_(registry_) {
     signals_.async_wait([this](auto, int) { start(leave()); });
     tools::install_connectors(directory_);
+    registry_.host().write_export = tools::export_sandbox;
     start(registry_.keep_house());
     socket_ = listen_for_clients(*config.current());
     sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");

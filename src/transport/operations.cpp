@@ -82,7 +82,9 @@ Task<Frame> serve_trial(Request& request) {
 Task<Frame> serve_fetch(Request& request) {
   const std::shared_ptr<Sandbox> sandbox = request.any_sandbox();
   const std::optional<fs::path> output = sandbox::within_outputs(request["path"]);
-  if (sandbox->record().phase == Phase::live || !output) {
+  const bool on_host =
+      sandbox->record().phase != Phase::live || request.frame.body.value("on_host", false);
+  if (!on_host || !output) {
     co_return co_await request.live_sandbox()->ask("fetch", std::move(request.frame));
   }
   co_return co_await off_loop([&] {
@@ -145,7 +147,9 @@ const Operation* find_operation(const std::string& name) {
       {"stop", {serve_stop}},
       {"trial", {serve_trial}}};
   const auto found = operations.find(name);
-  return found == operations.end() ? find_account_operation(name) : &found->second;
+  if (found != operations.end()) return &found->second;
+  const Operation* rebuilding = find_rebuild_operation(name);
+  return rebuilding != nullptr ? rebuilding : find_account_operation(name);
 }
 
 }  // namespace sandkeep::transport

@@ -8,7 +8,7 @@ from harness import wait_until
 
 def outputs_of(server, box, folder):
     server.cli("cp", f"{box.id}:/outputs", folder)
-    return {path.name: path.read_text() for path in (folder / "outputs").iterdir()}
+    return {path.name: path.read_text() for path in (folder / "outputs").glob("table")}
 
 
 def fill(box):

@@ -1,26 +1,6 @@
 """Installing packages under a running kernel."""
 
-import base64
-import io
-import zipfile
-
-
-def put_wheel(box, version, package="tally_kit", module="tally"):
-    """Write a wheel whose module has the version as `release`, and return its name."""
-    name, info = f"{package}-{version}-py3-none-any.whl", f"{package}-{version}.dist-info"
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as wheel:
-        wheel.writestr(f"{module}/__init__.py", f"release = {version!r}")
-        wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}"
-        )
-        wheel.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
-        )
-        wheel.writestr(f"{info}/RECORD", "")
-    content = base64.b64encode(archive.getvalue()).decode()
-    assert not box.call("write_file", path=name, content=content, encoding="base64").is_error
-    return name
+from wheels import put_wheel
 
 
 def test_an_install_needs_no_restart_and_a_replacement_is_told(box):

@@ -72,7 +72,7 @@ def test_a_step_outlives_its_client(server, box, way):
     other = server.client().sandbox(box.id)
     assert other.call("status", step=1).status == "running"
     other.open_gate("go")
-    assert other.wait_for_step(1).output.endswith("Output:\nthe result")
+    assert other.wait_for_step(1).output.partition("Output:\n")[2].startswith("the result\nSaved")
     assert other.bash("cat tally").output == "once"
 
 

@@ -36,6 +36,7 @@ await chat.call("interrupt");
 assert.equal((await chat.waitForStatus(/kept: int/)).state, "idle");
 await chat.call("write_file", { path: "/outputs/answer.txt", content: "42" });
 assert.match((await chat.call("share_file", { path: "/outputs/answer.txt" })).text, /answer\.txt/);
+await chat.call("export");
 await chat.call("end_sandbox");
 assert.ok((await chat.attempt("status")).isError);
 

@@ -13,6 +13,7 @@ Subcommands sandbox_commands();
 Subcommands run_commands();
 Subcommands shell_commands();
 Subcommands cp_commands();
+Subcommands rebuild_commands();
 Subcommands doctor_commands();
 Subcommands image_commands();
 Subcommands run_folder_commands();
@@ -34,5 +35,9 @@ int run_script(Context& context, const Script& script);
 std::string describe_slumber(const std::string& id, const Json& slumber);
 /// Writes a sandbox's file to an open descriptor.
 void download(Context& context, const std::string& id, const std::string& path, int target);
+/// Copies a sandbox's outputs into `folder`, without waking it.
+void download_outputs(Context& context, const std::string& id, const fs::path& folder);
+void upload(Context& context, const fs::path& source, const std::string& id,
+            const fs::path& target);
 
 }  // namespace sandkeep::cli

@@ -43,6 +43,9 @@ struct Config {
   Duration snapshot_after = std::chrono::seconds(5);
   Duration retention = std::chrono::days(7);
   Duration grace = std::chrono::days(3);
+  /// Zero keeps them for ever.
+  Duration outputs_retention{};
+  std::uint64_t outputs_limit = 100 * gib;
   Duration inline_wait = std::chrono::seconds(45);
   Duration max_step_time = std::chrono::hours(24);
   bool exact_hibernation = true;

@@ -21,6 +21,11 @@ inline constexpr const char* agent = "/.sandkeep/guest/agent";
 inline constexpr const char* kernel = "/.sandkeep/guest/python/sandkeep_kernel";
 inline constexpr const char* adopt_clone = "/.sandkeep/guest/adopt-clone";
 inline constexpr const char* run_setup = "/.sandkeep/guest/run-setup";
+inline constexpr const char* rebuild_helper = "/.sandkeep/guest/rebuild";
+/// The manifests that `rebuild_from` installs.
+inline constexpr const char* pins = "/var/lib/sandkeep/pins";
+/// What `sandkeep rebuild` brings in for its own use, which is no part of the analysis.
+inline constexpr const char* rebuild_scratch = "/var/lib/sandkeep/rebuild/";
 
 /// In memory, so that it works on a full disk.
 inline constexpr const char* scratch = "/.sandkeep/scratch";

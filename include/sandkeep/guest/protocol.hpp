@@ -20,6 +20,7 @@ inline constexpr std::size_t max_inline_characters = 10'000;
 inline constexpr std::size_t max_inline_lines = 200;
 inline constexpr std::uint64_t max_stored_output = 256 * mib;
 inline constexpr std::size_t transfer_chunk = 4 * mib;
+inline constexpr std::size_t max_files_recorded = 200;
 
 using StepNumber = std::int64_t;
 /// The environment's setup script runs as this step, before the user's first.
@@ -110,6 +111,23 @@ struct Notices {
 };
 SANDKEEP_JSON(Notices, notes, lost)
 
+enum class Manager : std::uint8_t { pip, apt, conda };
+NLOHMANN_JSON_SERIALIZE_ENUM(Manager, {{Manager::pip, "pip"},
+                                       {Manager::apt, "apt"},
+                                       {Manager::conda, "conda"}})
+
+struct Package {
+  Manager manager = Manager::pip;
+  std::string name;
+  /// With conda, `version=build`.
+  std::string version;
+  /// The wheel, folder or repository that pip was given, if it used no index.
+  std::string source;
+  /// A Python package that came in one of apt's or conda's.
+  bool bundled = false;
+};
+SANDKEEP_JSON(Package, manager, name, version, source, bundled)
+
 struct Figure {
   std::string path;
   /// The size of its PNG or JPEG preview in the payload; 0 if it has none.
@@ -137,9 +155,17 @@ struct StepResult {
   /// `names` is sent only when it has changed.
   bool names_changed = false;
   std::vector<std::string> names;
+  /// The first of those that it wrote in /outputs, besides its figures, and how many there were.
+  std::vector<std::string> files;
+  std::size_t file_count = 0;
+  /// There were too many to count.
+  bool more_files = false;
+  /// In milliseconds since 1970.
+  std::int64_t packages_changed_at = 0;
 };
 SANDKEEP_JSON(StepResult, status, exit_code, started, output, output_path, output_cut, figures,
-              notices, variables_step, rolled_back, names_changed, names)
+              notices, variables_step, rolled_back, names_changed, names, files, file_count,
+              more_files, packages_changed_at)
 
 struct Variable {
   std::string name;
@@ -178,8 +204,10 @@ struct Vitals {
   std::vector<std::string> jobs;
   /// /dev/shm has files, which only a checkpoint can keep.
   bool files_in_memory = false;
+  std::int64_t packages_changed_at = 0;
 };
-SANDKEEP_JSON(Vitals, memory, processes, cpu_ms, io_bytes, terminals, jobs, files_in_memory)
+SANDKEEP_JSON(Vitals, memory, processes, cpu_ms, io_bytes, terminals, jobs, files_in_memory,
+              packages_changed_at)
 
 enum class FileKind : std::uint8_t { text, folder, image, binary };
 NLOHMANN_JSON_SERIALIZE_ENUM(FileKind, {{FileKind::binary, "binary"},

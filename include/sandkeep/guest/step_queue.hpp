@@ -5,7 +5,10 @@
 #include <memory>
 
 #include "sandkeep/guest/interpreter.hpp"
+#include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/limit_guard.hpp"
+#include "sandkeep/guest/output_watch.hpp"
+#include "sandkeep/guest/packages.hpp"
 #include "sandkeep/guest/shell.hpp"
 
 namespace sandkeep::guest {
@@ -27,6 +30,9 @@ class StepQueue {
   /// Ends the running step as an error, and says why in its result.
   void halt(const std::string& why);
 
+  OutputWatch& outputs() { return outputs_; }
+  PackageWatch& packages() { return packages_; }
+
  private:
   std::shared_ptr<Step> find(StepNumber number);
   Task<> work();
@@ -41,6 +47,8 @@ class StepQueue {
   std::deque<std::shared_ptr<Step>> waiting_;
   std::shared_ptr<Step> running_;
   Condition arrived_;
+  OutputWatch outputs_{layout::outputs};
+  PackageWatch packages_;
 };
 
 }  // namespace sandkeep::guest

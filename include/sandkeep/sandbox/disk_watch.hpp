@@ -23,6 +23,7 @@ class DiskWatch {
  private:
   /// Why `more` bytes do not fit; empty if they do.
   [[nodiscard]] std::string shortage(std::uint64_t more) const;
+  [[nodiscard]] std::string outputs_shortage(std::uint64_t more) const;
   [[nodiscard]] std::uint64_t free_bytes() const;
 
   Host& host_;
@@ -33,6 +34,7 @@ class DiskWatch {
   Deadline measured_at_ = Deadline::clock::now();
   Deadline::duration cost_{};
   std::uint64_t free_then_;
+  std::optional<std::uint64_t> outputs_used_;
 };
 
 }  // namespace sandkeep::sandbox

@@ -27,6 +27,8 @@ struct Folders {
   fs::path drafts = home / "drafts";
   fs::path checkpoint = home / "checkpoint";
   fs::path inbox = home / "inbox";
+  /// The journal, and what is known of the packages and the export.
+  fs::path history = home / "history";
   fs::path mount_points = home / "runs";
 };
 

@@ -12,6 +12,8 @@ class Hub;
 
 namespace sandkeep::sandbox {
 
+class Sandbox;
+
 /// What every sandbox of a daemon shares.
 struct Host {
   config::ConfigFile& config;
@@ -22,6 +24,7 @@ struct Host {
   /// Frees memory for a sandbox that is about to start, or throws.
   std::function<Task<>(std::uint64_t bytes)> make_room;
   std::function<Task<bool>()> can_checkpoint;
+  std::function<Task<std::string>(std::shared_ptr<Sandbox>)> write_export;
   std::shared_ptr<connectors::Hub> connectors;
   /// Answers a script that has connected from inside a sandbox.
   std::function<Task<>(std::string sandbox_id, Fd connection)> attend_script;

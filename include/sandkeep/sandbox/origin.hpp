@@ -12,6 +12,8 @@ struct Wishes {
   std::string environment;
   std::string profile;
   std::string network;
+  /// A rebuild needs the original's, or its sets would be in another order.
+  std::uint32_t hash_seed = 0;
 };
 
 std::string new_sandbox_id();

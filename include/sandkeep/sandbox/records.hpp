@@ -35,11 +35,13 @@ struct Setup {
   bool cached = false;
   /// The folder in `layers` that has what it wrote, if that is not in the sandbox's own layer.
   std::string layer;
+  /// How it left the packages different from the image's.
+  std::vector<guest::Package> packages;
 
   [[nodiscard]] bool pending() const { return !script.empty() && status == guest::Status::running; }
 };
 SANDKEEP_JSON(Setup, script, variables, timeout_ms, max_age_ms, cache_key, status, exit_code,
-              output, cached, layer)
+              output, cached, layer, packages)
 
 /// The part of a sandbox's record that is stored as JSON: add members with defaults, and rename
 /// nothing.
@@ -59,6 +61,9 @@ struct Details {
   /// Its own, so that no slip in the configuration can shorten the life of what is stored.
   std::int64_t retention_ms = 0;
   std::int64_t grace_ms = 0;
+  /// From when it closes; 0 for ever.
+  std::int64_t outputs_retention_ms = 0;
+  bool outputs_removed = false;
   /// Fixed, so that sets and hashes mean the same in a fresh interpreter.
   std::uint32_t hash_seed = 0;
   /// Each mounted run's name, and its folder on the host.
@@ -77,14 +82,14 @@ struct Details {
   /// What the next reply must say.
   guest::Notices notices;
   // As last seen, so that `status` need not wake the sandbox.
-  std::vector<std::string> packages;
   std::uint64_t disk_used = 0;
   /// How it closed, which the phase no longer says once it is purged.
   bool expired = false;
 };
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
-              mounts, names, snapshot_file, snapshot, checkpointed, notices, packages, disk_used,
-              expired, environment, network, secrets, seal_key, tools, setup, programs)
+              mounts, names, snapshot_file, snapshot, checkpointed, notices, disk_used, expired,
+              environment, network, secrets, seal_key, tools, setup, programs, outputs_retention_ms,
+              outputs_removed)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);
@@ -101,7 +106,7 @@ struct SandboxRecord {
   StepNumber variables_step = 0;
   Details details;
 
-  /// When it expires if unused, or once closed, when it is purged.
+  /// When it expires if unused, or once closed, when it is purged, and then its outputs.
   [[nodiscard]] Timestamp due_at() const;
 };
 

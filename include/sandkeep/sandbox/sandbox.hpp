@@ -5,6 +5,8 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/sandbox/disk_watch.hpp"
+#include "sandkeep/sandbox/journal.hpp"
+#include "sandkeep/sandbox/manifests.hpp"
 #include "sandkeep/sandbox/snapshots.hpp"
 #include "sandkeep/sandbox/steps.hpp"
 
@@ -35,6 +37,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Host& host() { return host_; }
   Steps& steps() { return steps_; }
   DiskWatch& disk() { return disk_; }
+  Manifests& manifests() { return manifests_; }
 
   /// Throws, with what to do next, if the sandbox has ended or expired.
   void require_live();
@@ -71,6 +74,13 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   [[nodiscard]] bool setting_up() const { return setup_run_ && !setup_run_->done(); }
   /// The next `wake` starts it afresh.
   Task<> interrupt_setup(Deadline deadline);
+
+  // History, in sandbox_history.cpp.
+
+  void note_event(Event event);
+  /// Writes the export of an ended or expired sandbox, unless that is done.
+  Task<> export_closed();
+  [[nodiscard]] std::string describe_kept_outputs() const;
 
   // Life, in sandbox_life.cpp.
 
@@ -120,6 +130,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<> take_snapshot(Urgency urgency);
   void mark_closed(Phase ending);
   Task<> purge();
+  Task<> write_last_export();
+  Task<> remove_outputs();
   fs::path discard_contents();
   fs::path abandon_fork();
   Task<> copy_contents(Sandbox& parent);
@@ -130,6 +142,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Machine machine_;
   Snapshots snapshots_;
   DiskWatch disk_;
+  Manifests manifests_;
   Steps steps_;
   Turnstile power_turns_;
   std::map<std::string, Pending<Json>> errands_;
@@ -151,6 +164,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   bool checking_vitals_ = false;
   bool measuring_disk_ = false;
   bool on_duty_ = false;
+  bool export_due_ = false;
 };
 
 }  // namespace sandkeep::sandbox

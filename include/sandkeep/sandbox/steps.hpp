@@ -39,6 +39,7 @@ class Steps {
 
   /// In order; the first is running.
   [[nodiscard]] std::vector<const StepRecord*> unfinished() const;
+  [[nodiscard]] StepNumber last_ended() const { return busy() ? open_.begin()->first - 1 : last_; }
   [[nodiscard]] bool busy() const { return !open_.empty(); }
   /// Whether the agent has a step, as against one that waits for the sandbox to wake.
   [[nodiscard]] bool running() const { return busy() && open_.begin()->second->sent; }

@@ -15,6 +15,7 @@ Tool interrupt_tool();
 Tool status_tool();
 Tool new_sandbox_tool();
 Tool end_sandbox_tool();
+Tool export_tool();
 Tool share_file_tool();
 Tool find_tools_tool();
 Tool call_tool_tool();

@@ -38,6 +38,8 @@ struct Operation {
 
 /// Null if there is none of that name.
 const Operation* find_operation(const std::string& name);
+/// The same, among those that export and rebuild.
+const Operation* find_rebuild_operation(const std::string& name);
 /// The same, among those on tokens, accounts and the audit log.
 const Operation* find_account_operation(const std::string& name);
 

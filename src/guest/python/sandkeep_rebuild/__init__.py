@@ -1,0 +1,1 @@
+"""Installs pinned packages, and compares a replayed analysis with its export."""
