@@ -20,6 +20,7 @@ SUITES = (
     "scale",
     "proxy",
     "hibernation",
+    "recall",
     "tools",
 )
 

@@ -25,7 +25,7 @@ from typing import Any
 RUN = "demo-run"
 SAMPLES = {"liver": 36.0, "kidney": 35.0, "spleen": 27.0, "lung": 34.0}  # Mean quality of each.
 READS_PER_SAMPLE = 2500
-TOOLS_WITHOUT_SANDBOX = {"find_tools"}
+TOOLS_WITHOUT_SANDBOX = {"find_tools", "recall", "new_sandbox"}
 
 QUALITY_MODULE = """\
 def percent_q30(reads):

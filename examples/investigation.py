@@ -55,6 +55,14 @@ def investigate(chat: Chat, logs: Path, failures: int) -> None:
     heading(f"The model saw {seen:,} of {produced:,} bytes: {seen / produced:.2%}")
     check("a share under 2%", seen < 0.02 * produced, True, quietly=True)
 
+    heading("The finding is stored, and a later sandbox starts with it")
+    service, version, count = finding.split()
+    note = f"Release {version} of {service} failed {count} requests."
+    chat.call("remember", text=note, scope="organization")
+    later = chat.call("new_sandbox", name=f"{service} errors")
+    recalled = chat.call("recall", query=f"Why did {service} fail?")
+    check("the finding in both", note in later.text and note in recalled.text, True, quietly=True)
+
 
 def make_logs(folder: Path) -> int:
     """Write four made-up hours with a release in each, and return the bad one's failures."""

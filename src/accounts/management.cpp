@@ -156,6 +156,7 @@ Task<std::string> renew_account(Directory& directory, std::string name) {
   }
   directory.roster().save(past);
   directory.registry().transfer(name, past.name);
+  co_await directory.memories().transfer(name, past.name);
   // The name is free only once no power cut can give it back the sandboxes.
   co_await directory.registry().host().records.flush();
   directory.roster().save(Roster::blank(name));

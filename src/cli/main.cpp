@@ -45,7 +45,7 @@ class CommandLine {
     for (const auto commands :
          {serving_commands, sandbox_commands, run_commands, shell_commands, cp_commands,
           rebuild_commands, doctor_commands, image_commands, run_folder_commands, account_commands,
-          connect_commands, reference_commands}) {
+          memory_commands, connect_commands, reference_commands}) {
       for (const Subcommand& command : commands()) declare(command);
     }
   }

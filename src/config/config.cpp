@@ -104,6 +104,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     read_environments(top, config);
     config.connectors = read_connectors(top, origin.parent_path());
     config.upstream = read_upstream(top);
+    config.memory = read_memory(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);
     if (!config.accounts.socket_group.empty() && !top.has("state_dir")) {

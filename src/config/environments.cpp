@@ -4,6 +4,7 @@
 #include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/config/config.hpp"
+#include "sandkeep/config/depth.hpp"
 #include "sandkeep/config/table_reader.hpp"
 #include "sandkeep/egress/host_pattern.hpp"
 
@@ -51,6 +52,8 @@ void read_shared_settings(TableReader& table, const Config& config, Environment&
   table.read("setup_timeout", environment.setup_timeout);
   read_values(table, "variables", environment.variables);
   read_tool_list(table, environment.tools);
+  table.read("depth", environment.depth);
+  table.verify("depth", [&] { depth_named(environment.depth); });
 }
 
 Environment read_environment(TableReader& table, const Config& config) {
@@ -81,7 +84,8 @@ void read_automation(const std::string& name, TableReader& table, Config& config
   read_shared_settings(table, config, own);
   if (trim(automation.prompt).empty()) table.refuse("prompt", "is missing");
 
-  for (const char* key : {"setup", "setup_timeout", "variables", "profile", "network", "tools"}) {
+  for (const char* key :
+       {"setup", "setup_timeout", "variables", "profile", "network", "tools", "depth"}) {
     if (!table.has(key)) continue;
     if (table.has("environment")) table.refuse(key, "cannot be set beside `environment`");
     if (own.network > standard.network) {

@@ -16,9 +16,9 @@ bool ToolList::allows(std::string_view tool) const {
 void read_tool_list(TableReader& table, ToolList& list) {
   // The tools are declared in a higher layer. A test holds this list to theirs.
   static const std::vector<std::string> known{
-      "run_script", "bash",      "read_file",  "write_file",  "clone_repo",
-      "mount_run",  "interrupt", "status",     "new_sandbox", "end_sandbox",
-      "share_file", "export",    "find_tools", "call_tool"};
+      "run_script", "bash",   "read_file",   "write_file",  "clone_repo", "mount_run",
+      "interrupt",  "status", "new_sandbox", "end_sandbox", "share_file", "export",
+      "remember",   "recall", "find_tools",  "call_tool"};
   table.read("tools", list.names);
   for (const std::string& name : list.names) {
     if (name == "*" || std::ranges::count(known, name) > 0) continue;

@@ -13,32 +13,30 @@
 namespace sandkeep::guest {
 namespace {
 
-constexpr std::size_t end_bytes = 3500;
-constexpr std::size_t end_lines = 60;
-
 bool fits_inline(std::string_view text, std::uint64_t newlines) {
   const std::uint64_t lines = newlines + (text.ends_with('\n') ? 0 : 1);
   return lines <= max_inline_lines && text.size() <= 4 * max_inline_characters &&
          count_characters(text) <= max_inline_characters;
 }
 
-std::string_view first_lines(std::string_view text) {
-  text = utf8_prefix(text, end_bytes);
+std::string_view first_lines(std::string_view text, OutputEnds ends) {
+  text = utf8_prefix(text, ends.bytes);
   std::size_t end = 0;
-  for (std::size_t line = 0; line < end_lines; ++line) {
+  for (std::size_t line = 0; line < ends.lines; ++line) {
     const std::size_t newline = text.find('\n', end);
-    if (newline == std::string_view::npos) return end > end_bytes / 2 ? text.substr(0, end) : text;
+    if (newline == std::string_view::npos) return end > ends.bytes / 2 ? text.substr(0, end) : text;
     end = newline + 1;
   }
   return text.substr(0, end);
 }
 
-std::string_view last_lines(std::string_view text) {
-  text = utf8_suffix(text, end_bytes);
+std::string_view last_lines(std::string_view text, OutputEnds ends) {
+  text = utf8_suffix(text, ends.bytes);
   std::size_t start = text.size();
-  for (std::size_t line = 0; line < end_lines; ++line) {
+  for (std::size_t line = 0; line < ends.lines; ++line) {
     const std::size_t newline = start < 2 ? std::string_view::npos : text.rfind('\n', start - 2);
-    if (newline == std::string_view::npos) return start < end_bytes / 2 ? text.substr(start) : text;
+    if (newline == std::string_view::npos)
+      return start < ends.bytes / 2 ? text.substr(start) : text;
     start = newline + 1;
   }
   return text.substr(start);
@@ -51,8 +49,8 @@ void hide_nuls(std::string& text) {
 
 }  // namespace
 
-OutputLog::OutputLog(fs::path path, std::uint64_t max_stored)
-    : path_(std::move(path)), max_stored_(max_stored) {}
+OutputLog::OutputLog(fs::path path, std::uint64_t max_stored, OutputEnds ends)
+    : path_(std::move(path)), max_stored_(max_stored), ends_(ends) {}
 
 void OutputLog::append(std::string_view bytes) {
   keep(own_secrets().mask().replace_decided(undecided_.append(bytes)));
@@ -62,8 +60,8 @@ void OutputLog::keep(std::string_view bytes) {
   if (bytes.empty()) return;
   bytes_ += bytes.size();
   newlines_ += std::ranges::count(bytes, '\n');
-  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), 2 * end_bytes));
-  tail_.erase(0, tail_.size() - std::min(tail_.size(), 2 * end_bytes));
+  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), 2 * ends_.bytes));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), 2 * ends_.bytes));
   if (spilled_) {
     store(bytes);
     return;
@@ -72,7 +70,7 @@ void OutputLog::keep(std::string_view bytes) {
   if (!sealed_ && fits_inline(head_, newlines_)) return;
   spilled_ = true;
   store(head_);
-  head_ = std::string(first_lines(head_));
+  head_ = std::string(first_lines(head_, ends_));
 }
 
 void OutputLog::store(std::string_view bytes) {
@@ -98,11 +96,12 @@ std::string OutputLog::whereabouts() const {
 
 void OutputLog::describe(StepResult& result) const {
   result.output = head_;
+  result.output_bytes = bytes_;
   if (spilled_) {
     const std::uint64_t lines = newlines_ + (tail_.ends_with('\n') ? 0 : 1);
     append_line(result.output, fmt::format("[… cut: the output is {} bytes in {}; {} …]\n", bytes_,
                                            count_of(lines, "line"), whereabouts()));
-    result.output += last_lines(tail_);
+    result.output += last_lines(tail_, ends_);
     result.output_path = path_;
     result.output_cut = stored_ < bytes_;
   }
@@ -114,12 +113,13 @@ void OutputLog::seal() {
   sealed_ = true;
 }
 
-OutputCapture::OutputCapture(StepNumber step) {
+OutputCapture::OutputCapture(StepNumber step, OutputEnds ends) {
   Pipe pipe = make_pipe();
   ::fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
   writer_ = std::move(pipe.writer);
   source_ = std::make_shared<Source>(
-      std::move(pipe.reader), OutputLog(fmt::format("{}/step-{}.log", layout::step_logs, step)));
+      std::move(pipe.reader),
+      OutputLog(fmt::format("{}/step-{}.log", layout::step_logs, step), max_stored_output, ends));
   start(pump(source_));
 }
 

@@ -121,7 +121,7 @@ Task<> StepQueue::perform(std::shared_ptr<Step> step) {
   const std::uint64_t kills_before = guard_.memory_kills();
   step->result.started = true;
   const Deadline began = Deadline::clock::now();
-  OutputCapture& output = step->output.emplace(step->request.number);
+  OutputCapture& output = step->output.emplace(step->request.number, step->request.output_ends);
   outputs_.begin_step();
   start(enforce_stop(step));
 
@@ -132,6 +132,7 @@ Task<> StepQueue::perform(std::shared_ptr<Step> step) {
 
   output.log().seal();
   output.log().describe(step->result);
+  step->result.run_ms = std::chrono::round<Duration>(Deadline::clock::now() - began).count();
   outputs_.end_step(step->result);
   if (step->request.number == setup_step) packages_.forget_places();
   step->result.packages_changed_at = packages_.changed_at();

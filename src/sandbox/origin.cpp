@@ -55,6 +55,7 @@ Details details_for_new(const Wishes& wishes, const config::Config& config) {
                   .network = {environment.network, environment.allowed_hosts},
                   .secrets = environment.secrets,
                   .tools = environment.tools,
+                  .depth = environment.depth,
                   .retention_ms = environment.retention.count()};
   draw_random_values(details);
   for (std::string& host : images.describe(details.image).package_hosts) {
@@ -90,6 +91,7 @@ Details details_for_fork(const SandboxRecord& parent, const Wishes& wishes,
                   .secrets = source.secrets,
                   .seal_key = source.seal_key,
                   .tools = source.tools,
+                  .depth = source.depth,
                   .setup = source.setup,
                   .retention_ms = source.retention_ms,
                   .hash_seed = source.hash_seed};

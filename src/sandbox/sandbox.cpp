@@ -144,6 +144,15 @@ Task<> Sandbox::mount_run(std::string name, fs::path source) {
   co_await host_.records.flush();
 }
 
+void Sandbox::count(const Tally& more) {
+  record_.details.tally += more;
+  use_saved_at_ = {};
+}
+
+void Sandbox::leave_note(std::string note) {
+  if (!note.empty()) record_.details.notices.notes.push_back(std::move(note));
+}
+
 guest::Notices Sandbox::take_notices() {
   guest::Notices notices = std::exchange(record_.details.notices, {});
   if (!notices.empty()) use_saved_at_ = {};

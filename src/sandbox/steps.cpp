@@ -4,6 +4,7 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/keys.hpp"
+#include "sandkeep/config/depth.hpp"
 #include "sandkeep/guest/secrets.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
@@ -117,8 +118,13 @@ Task<Frame> Steps::obtain_result(OpenStep& step) {
   for (Duration pause{0};; pause = std::chrono::seconds(1)) {
     try {
       if (!std::exchange(step.sent, true)) {
-        const guest::StepRequest request{number, step.record.language, step.timeout.count(),
-                                         open_.begin()->first - 1};
+        const guest::StepRequest request{
+            number,
+            step.record.language,
+            step.timeout.count(),
+            open_.begin()->first - 1,
+            {},
+            config::depth_named(sandbox_.record_.details.depth).output_ends};
         co_return co_await sandbox_.machine_.ask("run", {request, std::move(step.code)});
       }
       // Never sent twice: whatever the agent has of it is the step.
@@ -141,6 +147,7 @@ void Steps::finish(OpenStep& step) {
   guest::StepResult& result = record.result;
   record.finished_at = sandbox_.host_.now();
   sandbox_.note_step(result);
+  sandbox_.count({.time_ms = result.run_ms, .bytes_produced = result.output_bytes});
   // A loss must reach the model even if it never asks for this result.
   const bool unheard = !step.awaited() && (!result.notices.lost.empty() || result.rolled_back);
   if (unheard) sandbox_.record_.details.notices.add(result.notices);

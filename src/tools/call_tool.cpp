@@ -1,4 +1,5 @@
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/config/depth.hpp"
 #include "sandkeep/connectors/digest.hpp"
 #include "sandkeep/connectors/hub.hpp"
 #include "sandkeep/guest/layout.hpp"
@@ -9,7 +10,6 @@
 namespace sandkeep::tools {
 namespace {
 
-constexpr std::size_t connector_preview_bytes = 900;
 constexpr const char* no_second_call =
     "Within 5 minutes, call_tool with the same tool and arguments gets this call's result, and "
     "does not call the connector again.";
@@ -45,9 +45,15 @@ Task<> store_result(Call& call, const connectors::Spool* data, std::string path)
   }
 }
 
+const config::Depth& depth_of_destination(const Call& call) {
+  return config::depth_named(
+      call.sandbox ? call.sandbox->record().details.depth
+                   : call.directory.config()->environments.at(config::default_name).depth);
+}
+
 Task<Reply> hand_over(Call& call, std::shared_ptr<const connectors::Answer> answer) {
   const connectors::Allowance allowance{guest::max_inline_characters, guest::max_inline_lines,
-                                        connector_preview_bytes};
+                                        depth_of_destination(call).connector_preview_bytes};
   connectors::Digest digest = co_await off_loop([&] { return digest_of(*answer, allowance); });
   Reply reply{.text = std::move(digest.text),
               .status = answer->is_error ? guest::Status::error : guest::Status::ok,
@@ -64,6 +70,7 @@ Task<Reply> hand_over(Call& call, std::shared_ptr<const connectors::Answer> answ
                        : fmt::format("Read it in a script, with {}, and print only what you find.",
                                      preview.loader);
   }
+  if (call.sandbox) call.sandbox->count({.bytes_produced = digest.bytes});
   if (answer->retry_after) {
     append_line(reply.advice, fmt::format("Try again in {} s.", *answer->retry_after));
   }

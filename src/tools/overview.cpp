@@ -4,6 +4,7 @@
 
 #include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/config/depth.hpp"
 #include "sandkeep/guest/layout.hpp"
 
 namespace sandkeep::tools {
@@ -31,6 +32,8 @@ Json summary_of(const sandbox::SandboxRecord& record, bool busy, sandbox::Host& 
                   {"steps", host.records.last_step(record.id)},
                   {"variable_count", record.details.names.size()},
                   {"mounts", Json::array()}};
+  summary["work"] = record.details.tally;
+  summary["work"]["estimated_tokens_saved"] = record.details.tally.estimated_tokens_saved();
   for (const auto& [name, source] : record.details.mounts) {
     summary["mounts"].push_back((fs::path(guest::layout::runs) / name).native());
   }
@@ -88,6 +91,7 @@ std::string describe_environment_of(const Json& facts) {
     text += fmt::format(" (listed: {})", listed(facts["allowed_hosts"]));
   }
   if (facts.at("tools") != Json::array({"*"})) text += "; tools: " + listed(facts["tools"]);
+  append_line(text, config::depth_named(facts.value("depth", "standard")).guidance);
   return text;
 }
 
@@ -115,6 +119,15 @@ std::string describe_setup(const Json& facts) {
             indented(utf8_suffix(output, most));
   }
   return text;
+}
+
+std::string describe_work(const Json& facts) {
+  const sandbox::Tally work = facts.value("work", Json::object());
+  return fmt::format(
+      "Work: {} in {}; {} produced, {} returned to the model; {} saved (an estimate)",
+      count_of(work.calls, "call"), format_duration(Duration(work.time_ms)),
+      format_size(work.bytes_produced), format_size(work.bytes_returned),
+      count_of(work.estimated_tokens_saved(), "token"));
 }
 
 std::string describe_usage(const Json& facts) {
@@ -172,6 +185,7 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
                 {"allowed_hosts", details.network.listed},
                 {"secrets", keys_of(details.secrets)},
                 {"tools", details.tools.names},
+                {"depth", details.depth},
                 {"outputs", sandbox.folders().outputs.native()},
                 {"variables", inventory.variables},
                 {"saved_step", details.snapshot.step},
@@ -223,7 +237,8 @@ std::string describe_sandbox(const Json& facts) {
         line("Can be restored until: ", "restorable_until"), describe_steps(facts),
         describe_variables(facts), line("Mounts: ", "mounts"), line("Added packages: ", "packages"),
         line("Background jobs: ", "jobs"), describe_environment_of(facts),
-        line("Secrets, as variables: ", "secrets"), describe_setup(facts), describe_usage(facts)}) {
+        line("Secrets, as variables: ", "secrets"), describe_setup(facts), describe_usage(facts),
+        describe_work(facts)}) {
     append_line(text, more);
   }
   return text;

@@ -59,11 +59,14 @@ Task<Json> call_for_script(ScriptCall* call, Json request) {
                               parse_tool_arguments(text_at(request, "arguments"))};
   call->answer = co_await call->hub().call(std::move(wanted), call->line->watch_caller());
   const connectors::Answer& answer = *call->answer;
+  // Servers send their structured content as text too.
+  call->sandbox->count({.bytes_produced = std::max(answer.text.size(), answer.structured.size())});
   Json reply = {{"text", answer.text.size()},
                 {"text_blocks", answer.text_blocks},
                 {"structured", answer.structured.size()},
                 {"files", Json::array()}};
   for (const auto& [media_type, bytes] : answer.attachments) {
+    call->sandbox->count({.bytes_produced = bytes.size()});
     reply["files"].push_back({{"media_type", media_type}, {"size", bytes.size()}});
   }
   if (answer.is_error) {

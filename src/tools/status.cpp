@@ -10,6 +10,7 @@ constexpr std::int64_t max_sandboxes_listed = 30;
 std::string describe_environment(const config::Environment& environment) {
   std::string text = fmt::format("image {}, network {}, profile {}", environment.image,
                                  egress::name_of(environment.network), environment.profile);
+  if (environment.depth != "standard") text += ", depth " + environment.depth;
   if (!environment.setup.empty()) text += ", with a setup script";
   if (!environment.description.empty()) text += ". " + abbreviate(environment.description, 300);
   return text;

@@ -6,6 +6,7 @@
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/tools/automations.hpp"
 #include "sandkeep/tools/connector_calls.hpp"
+#include "sandkeep/tools/memories.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -24,11 +25,11 @@ constexpr const char* instructions =
 - Guides for common jobs are in /skills.)";
 
 const std::vector<Tool>& all_tools() {
-  static const std::vector<Tool> tools{run_script_tool(),  bash_tool(),       read_file_tool(),
-                                       write_file_tool(),  clone_repo_tool(), mount_run_tool(),
-                                       interrupt_tool(),   status_tool(),     new_sandbox_tool(),
-                                       end_sandbox_tool(), share_file_tool(), export_tool(),
-                                       find_tools_tool(),  call_tool_tool()};
+  static const std::vector<Tool> tools{
+      run_script_tool(),  bash_tool(),        read_file_tool(),  write_file_tool(),
+      clone_repo_tool(),  mount_run_tool(),   interrupt_tool(),  status_tool(),
+      new_sandbox_tool(), end_sandbox_tool(), share_file_tool(), export_tool(),
+      remember_tool(),    recall_tool(),      find_tools_tool(), call_tool_tool()};
   return tools;
 }
 
@@ -43,6 +44,7 @@ const Tool& find_tool(const std::string& name) {
 /// What a call was about besides its sandbox, in words that hold no code and no content.
 std::string subject_of(const Call& call, const Reply& reply) {
   if (reply.facts.contains("step")) return "step " + dump_json(reply.facts["step"]);
+  if (reply.facts.contains("memory_id")) return reply.facts["memory_id"];
   if (call.arguments.contains("path")) return guest::layout::resolve(call.text("path"));
   if (call.arguments.contains("tool")) return abbreviate(call.text("tool"), 200);
   return call.arguments.contains("run") ? call.text("run") : "";
@@ -61,6 +63,7 @@ mcp::Catalog catalog(const config::Config& config, const std::string& account) {
       catalog.unlisted.insert(tool.spec.name);
   }
   advertise_connectors(config.connectors.names_for(account), catalog);
+  advertise_memory(config.memory, catalog);
   std::vector<mcp::Prompt> prompts = automation_prompts(config);
   std::erase_if(prompts, [&](const mcp::Prompt& prompt) {
     return !config.accounts.may_use_environment(account,
@@ -80,6 +83,7 @@ Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identi
             .deadline = deadline_in(directory.config()->inline_wait),
             .arguments = Json::object(),
             .tool = name};
+  const Deadline arrival = Deadline::clock::now();
   Reply reply;
   std::string outcome;
   try {
@@ -102,6 +106,9 @@ Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identi
                    .subject = subject_of(call, reply)},
                   std::move(outcome));
 
+  if (call.use && (name == "new_sandbox" || call.text("sandbox_id") == "new")) {
+    co_await brief_new_sandbox(call);
+  }
   // Looking does not use up what the next real call must be told. Nor does `running`, which may
   // become a task, whose handle has no text.
   if (call.use && call.exchange->attended()) {
@@ -111,7 +118,16 @@ Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identi
     notices.add(reply.notices);
     reply.notices = std::move(notices);
   }
-  co_return to_result(std::move(reply), id);
+  // A step counts its own time, which may outlast the call, and `status` only waits.
+  const bool timed = name != "status" && !reply.facts.contains("step");
+  const std::uint64_t time_ms =
+      std::chrono::round<Duration>(Deadline::clock::now() - arrival).count();
+  mcp::ToolResult result = to_result(std::move(reply), id);
+  if (call.sandbox) {
+    call.sandbox->count(
+        {.calls = 1, .time_ms = timed ? time_ms : 0, .bytes_returned = result.text.size()});
+  }
+  co_return result;
 }
 
 }  // namespace sandkeep::tools

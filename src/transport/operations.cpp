@@ -146,6 +146,7 @@ const Operation* find_operation(const std::string& name) {
       {"restore", {serve_restore, "new_sandbox"}},
       {"stop", {serve_stop}},
       {"trial", {serve_trial}}};
+  if (const Operation* operation = find_memory_operation(name)) return operation;
   const auto found = operations.find(name);
   if (found != operations.end()) return &found->second;
   const Operation* rebuilding = find_rebuild_operation(name);

@@ -69,6 +69,21 @@ Task<Response> visit_list(accounts::Directory& directory, Request& request,
   co_return co_await list_sandboxes({directory, who, request});
 }
 
+Task<Response> list_memories(accounts::Directory& directory, Request& request,
+                             accounts::Identity who) {
+  directory.require(who, "recall");
+  const std::int64_t limit = Visit{directory, who, request}.number("limit", 50, memory::max_listed);
+  co_return respond_json(
+      co_await directory.memories().list(who.account, "", request.parameter("query"), limit));
+}
+
+Task<Response> delete_memory(accounts::Directory& directory, Request& request,
+                             accounts::Identity who) {
+  const accounts::Action action{.name = "memory rm", .tool = "remember", .subject = request.rest};
+  co_await directory.perform(who, action, directory.memories().remove(who.account, request.rest));
+  co_return Response{.status = Status::no_content};
+}
+
 /// Who is signed in, and which buttons the page may offer.
 Json greeting_for(accounts::Directory& directory, const std::string& account) {
   Json actions = Json::array();
@@ -135,6 +150,8 @@ void add_explorer(Router& router, accounts::Directory& directory) {
              with_bearer(directory, std::bind_front(sign_in, std::ref(directory), sessions)));
   router.add("DELETE", "/api/session", std::bind_front(sign_out, sessions));
   router.add("GET", "/api/session", signed_in(greet));
+  router.add("GET", "/api/memories", signed_in(list_memories));
+  router.add("DELETE", "/api/memories/*", signed_in(delete_memory));
   router.add("GET", "/api/sandboxes", signed_in(visit_list));
   router.add("GET", "/api/sandboxes/*", signed_in(visit_sandbox));
   router.add("POST", "/api/sandboxes/*", signed_in(visit_sandbox));

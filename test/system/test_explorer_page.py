@@ -68,6 +68,9 @@ def test_the_page(server, client):
         analysis = client.sandbox(name="Read quality", environment="prepared")
         for code in (PLOT, FAILURE, FILES):
             analysis.wait_for_step(analysis.python(code).meta["step"])
+        analysis.call("remember", text="<b>Lane 2</b> has low quality", scope="organization")
+        client.call("remember", text="I prefer plots as SVG.")
+        client.call("remember", text="The spleen sample was degraded before sequencing.")
         setting = {
             "url": site.url,
             "token": site.first_token,

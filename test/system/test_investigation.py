@@ -54,6 +54,10 @@ print(count("Apache", "[error]"), count("OpenSSH", "Failed password"), count("HD
     produced = sum(log.stat().st_size for log in LOGS.glob("*.log"))
     assert sum(len(json.dumps(reply.raw)) for reply in replies) < 0.02 * produced
 
+    finding = "The Zookeeper log has 1318 warnings."
+    assert not client.sandbox(sandbox_id).call("remember", text=finding).is_error
+    assert finding in client.call("new_sandbox", name="zookeeper again").text
+
 
 def test_the_example_gets_its_answers():
     command = [sys.executable, "-B", REPOSITORY / "examples/investigation.py", BINARY]

@@ -13,11 +13,13 @@ UNKNOWN = "sb-" + "a" * 16
 SECRET = "ana's unpublished result"
 # A value for each required argument but the sandbox's ID.
 FILLERS = {"code": "x = 0", "command": "true", "path": "/outputs/a", "content": "spoilt"}
-FILLERS |= {"url": "https://127.0.0.1:1/a.git"}
+FILLERS |= {"url": "https://127.0.0.1:1/a.git", "text": "spoilt"}
 
 
 def tool_calls(tools, sandbox_id):
     for tool in tools:
+        if tool["name"] == "recall":  # It names no sandbox; test_memory.py keeps its accounts apart.
+            continue
         schema = tool["inputSchema"]
         ids = dict.fromkeys({"sandbox_id", "fork_of"} & schema["properties"].keys(), sandbox_id)
         assert ids, f"teach this test how {tool['name']} names a sandbox"

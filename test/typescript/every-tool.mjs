@@ -37,6 +37,10 @@ assert.equal((await chat.waitForStatus(/kept: int/)).state, "idle");
 await chat.call("write_file", { path: "/outputs/answer.txt", content: "42" });
 assert.match((await chat.call("share_file", { path: "/outputs/answer.txt" })).text, /answer\.txt/);
 await chat.call("export");
+await chat.call("remember", { text: "The answer is 42." });
+const recalled = await client.callTool({ name: "recall", arguments: { query: "answers" } });
+assert.match(recalled.content[0].text, /is 42/);
+chat.toolsCalled.add("recall");
 await chat.call("end_sandbox");
 assert.ok((await chat.attempt("status")).isError);
 

@@ -8,6 +8,7 @@
 #include "sandkeep/accounts/oauth.hpp"
 #include "sandkeep/accounts/roster.hpp"
 #include "sandkeep/accounts/tokens.hpp"
+#include "sandkeep/memory/store.hpp"
 #include "sandkeep/sandbox/registry.hpp"
 
 namespace sandkeep::accounts {
@@ -33,6 +34,7 @@ class Directory {
   Roster& roster() { return roster_; }
   Tokens& tokens() { return tokens_; }
   Links& links() { return links_; }
+  memory::Store& memories() { return memories_; }
   [[nodiscard]] const AuditLog& audit_log() const { return audit_log_; }
 
   /// Where clients reach the HTTP listener, with no final slash. Empty if there is none.
@@ -81,6 +83,7 @@ class Directory {
   Tokens tokens_{store_};
   Links links_{store_, roster_, registry_.host().records};
   OAuthGate oauth_{roster_};
+  memory::Store memories_{config()->state_dir / "records/memories.db"};
   AuditLog audit_log_;
   std::string public_url_;
 };

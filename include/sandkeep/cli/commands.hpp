@@ -18,6 +18,7 @@ Subcommands doctor_commands();
 Subcommands image_commands();
 Subcommands run_folder_commands();
 Subcommands account_commands();
+Subcommands memory_commands();
 Subcommands connect_commands();
 Subcommands reference_commands();
 

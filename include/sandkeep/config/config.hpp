@@ -11,6 +11,7 @@
 #include "sandkeep/config/audience.hpp"
 #include "sandkeep/config/connectors.hpp"
 #include "sandkeep/config/environments.hpp"
+#include "sandkeep/config/memory.hpp"
 #include "sandkeep/config/serving.hpp"
 #include "sandkeep/container/resources.hpp"
 #include "sandkeep/egress/upstream.hpp"
@@ -60,6 +61,7 @@ struct Config {
   std::map<std::string, Environment> environments;
   std::map<std::string, Automation> automations;
   egress::Upstream upstream;
+  Memory memory;
   Serving serving;
   Accounts accounts;
 };

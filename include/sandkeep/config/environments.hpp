@@ -31,6 +31,7 @@ struct Environment {
   std::map<std::string, std::string> variables;
   std::map<std::string, SecretSource> secrets;
   ToolList tools;
+  std::string depth = "standard";
   Duration retention{};
 };
 

@@ -13,7 +13,8 @@ namespace sandkeep::guest {
 /// too long to show.
 class OutputLog {
  public:
-  explicit OutputLog(fs::path path, std::uint64_t max_stored = max_stored_output);
+  explicit OutputLog(fs::path path, std::uint64_t max_stored = max_stored_output,
+                     OutputEnds ends = {});
 
   void append(std::string_view bytes);
   /// Sets the result's output: all of it, or both ends with its size and path between them.
@@ -29,6 +30,7 @@ class OutputLog {
 
   fs::path path_;
   std::uint64_t max_stored_;
+  OutputEnds ends_;
   /// May be the start of a secret.
   std::string undecided_;
   std::string head_;
@@ -46,7 +48,7 @@ class OutputLog {
 /// each step is what keeps a background job's output out of later steps.
 class OutputCapture {
  public:
-  explicit OutputCapture(StepNumber step);
+  OutputCapture(StepNumber step, OutputEnds ends);
 
   /// The pipe's writing end, for the step's process. It can be taken once.
   Fd take_writer() { return std::move(writer_); }

@@ -77,6 +77,13 @@ struct Greeting {
 };
 SANDKEEP_JSON(Greeting, limits, hash_seed, snapshot, names, secrets, seal_key)
 
+/// How much is shown of each end of an output that is cut.
+struct OutputEnds {
+  std::size_t bytes = 3500;
+  std::size_t lines = 60;
+};
+SANDKEEP_JSON(OutputEnds, bytes, lines)
+
 /// The code is the payload.
 struct StepRequest {
   StepNumber number = 0;
@@ -86,8 +93,9 @@ struct StepRequest {
   StepNumber recorded = 0;
   /// For the setup script alone.
   NamedValues variables;
+  OutputEnds output_ends;
 };
-SANDKEEP_JSON(StepRequest, number, language, timeout_ms, recorded, variables)
+SANDKEEP_JSON(StepRequest, number, language, timeout_ms, recorded, variables, output_ends)
 
 struct LostVariable {
   std::string name;
@@ -146,6 +154,10 @@ struct StepResult {
   std::string output_path;
   /// Even that file has only a part.
   bool output_cut = false;
+  /// The size of the whole output.
+  std::uint64_t output_bytes = 0;
+  /// Not counting its wait in the queue.
+  std::uint64_t run_ms = 0;
   std::vector<Figure> figures;
   Notices notices;
   /// After a Python step, the last step whose effects the variables hold; otherwise -1.
@@ -165,7 +177,7 @@ struct StepResult {
 };
 SANDKEEP_JSON(StepResult, status, exit_code, started, output, output_path, output_cut, figures,
               notices, variables_step, rolled_back, names_changed, names, files, file_count,
-              more_files, packages_changed_at)
+              more_files, packages_changed_at, output_bytes, run_ms)
 
 struct Variable {
   std::string name;

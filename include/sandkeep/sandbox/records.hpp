@@ -10,6 +10,7 @@
 #include "sandkeep/guest/protocol.hpp"
 #include "sandkeep/sandbox/database.hpp"
 #include "sandkeep/sandbox/lifecycle.hpp"
+#include "sandkeep/sandbox/tally.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -57,6 +58,7 @@ struct Details {
   /// For the secrets that variables hold, in snapshots.
   std::string seal_key;
   config::ToolList tools;
+  std::string depth = "standard";
   Setup setup;
   /// Its own, so that no slip in the configuration can shorten the life of what is stored.
   std::int64_t retention_ms = 0;
@@ -83,13 +85,14 @@ struct Details {
   guest::Notices notices;
   // As last seen, so that `status` need not wake the sandbox.
   std::uint64_t disk_used = 0;
+  Tally tally;
   /// How it closed, which the phase no longer says once it is purged.
   bool expired = false;
 };
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
               mounts, names, snapshot_file, snapshot, checkpointed, notices, disk_used, expired,
               environment, network, secrets, seal_key, tools, setup, programs, outputs_retention_ms,
-              outputs_removed)
+              outputs_removed, depth, tally)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);

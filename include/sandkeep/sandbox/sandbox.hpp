@@ -52,7 +52,11 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   /// What is known of the variables. Never wakes the sandbox, and never waits for a step.
   Task<guest::Inventory> inspect();
   Task<> mount_run(std::string name, fs::path source);
+  /// For the next reply. An empty note is none.
+  void leave_note(std::string note);
   guest::Notices take_notices();
+  /// In memory; the next round of housekeeping saves it.
+  void count(const Tally& more);
   /// Work that may outlast the call that began it, by a key that a repeated call has too.
   std::map<std::string, Pending<Json>>& errands() { return errands_; }
 

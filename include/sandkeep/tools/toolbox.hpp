@@ -16,6 +16,8 @@ Tool status_tool();
 Tool new_sandbox_tool();
 Tool end_sandbox_tool();
 Tool export_tool();
+Tool remember_tool();
+Tool recall_tool();
 Tool share_file_tool();
 Tool find_tools_tool();
 Tool call_tool_tool();

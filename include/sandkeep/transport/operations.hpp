@@ -40,6 +40,8 @@ struct Operation {
 const Operation* find_operation(const std::string& name);
 /// The same, among those that export and rebuild.
 const Operation* find_rebuild_operation(const std::string& name);
+/// The same, among those on memories.
+const Operation* find_memory_operation(const std::string& name);
 /// The same, among those on tokens, accounts and the audit log.
 const Operation* find_account_operation(const std::string& name);
 

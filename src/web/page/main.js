@@ -7,6 +7,7 @@ import { button } from "./lib/controls.js";
 import { poll } from "./lib/poll.js";
 import { currentRoute } from "./lib/routes.js";
 import { themeButton } from "./lib/theme.js";
+import { memoriesView } from "./views/memories.js";
 import { sandboxListView } from "./views/sandbox-list.js";
 import { sandboxView } from "./views/sandbox.js";
 import { signInView } from "./views/sign-in.js";
@@ -31,6 +32,7 @@ function navigate() {
   if (!session) return;
   const route = currentRoute();
   if (!route.id) show(sandboxListView);
+  else if (route.id === "memories") show((signal) => memoriesView(session, signal));
   else if (view?.id === route.id) view.go(route);
   else show((signal) => sandboxView(route, session, signal));
 }

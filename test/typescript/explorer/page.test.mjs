@@ -242,10 +242,34 @@ test("a step is followed as it runs, and the sandbox is interrupted, hibernated,
   await inState("hibernated");
 });
 
+test("a sandbox's work is shown, with the saving as an estimate", async () => {
+  await visit(page, analysis);
+  const figure = (label) => page.locator("aside li").filter({ hasText: label }).innerText();
+  assert.match(await figure("Calls"), /[1-9]/);
+  assert.match(await figure("Tokens saved"), /estimate/);
+});
+
+test("memories are listed as text, searched and deleted", async () => {
+  await visit(page);
+  await link("Memories").click();
+  const notes = page.locator(".memory");
+  await shown("<b>Lane 2</b> has low quality");
+  await link(analysis).waitFor();
+  assert.equal(await notes.count(), 3);
+  assert.equal(await notes.locator("b").count(), 0);
+  await page.getByRole("searchbox").fill("Which lanes are low & why?");
+  await notes.nth(1).waitFor({ state: "detached" });
+  await button("Delete").click();
+  await button("Delete memory").click();
+  await shown("Nothing matches");
+  assert.equal(await sandkeep("memory", "ls", "lane"), "No memories.");
+});
+
 test("no view is wider than a phone, and the colours follow the system and the switch", async () => {
   await page.setViewportSize({ width: 340, height: 700 });
   for (const [parts, ready] of [
     [[], ".sandbox-row"],
+    [["memories"], ".memory"],
     [[analysis], ".step"],
     [[analysis, "outputs"], ".entry"],
   ]) {

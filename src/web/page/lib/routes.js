@@ -1,4 +1,4 @@
-// The addresses of views: #/ID/notebook/STEP, #/ID/outputs/PATH and #/ID/setup.
+// The addresses of views: #/ID/notebook/STEP, #/ID/outputs/PATH, #/ID/setup and #/memories.
 // A path stays percent-encoded throughout, since a file's name need not be UTF-8.
 
 import { address } from "./api.js";

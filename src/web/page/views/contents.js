@@ -2,7 +2,7 @@
 
 import { meter } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { number, size } from "../lib/format.js";
+import { duration, number, size } from "../lib/format.js";
 import { linkTo } from "../lib/routes.js";
 
 const section = (heading, ...body) => h("section", h("h2", heading), body);
@@ -51,6 +51,22 @@ const gauge = (label, used, limit) =>
     meter(label, used, limit),
   );
 
+const figure = (label, value) => h("li.gauge", h("span", label), h("span", value));
+
+const workOf = ({ work, depth }) =>
+  section(
+    "Work",
+    h(
+      "ul",
+      figure("Depth", depth),
+      figure("Calls", number(work.calls)),
+      figure("Time", duration(work.time_ms)),
+      figure("Produced", size(work.bytes_produced)),
+      figure("Returned to the model", size(work.bytes_returned)),
+      figure("Tokens saved (estimate)", number(work.estimated_tokens_saved)),
+    ),
+  );
+
 export function contentsOf(sandbox) {
   const parent = sandbox.fork_of;
   return [
@@ -66,6 +82,7 @@ export function contentsOf(sandbox) {
         gauge("Disk", sandbox.usage.disk, sandbox.limits.disk_limit),
       ),
     ),
+    workOf(sandbox),
     parent && section("Fork of", h("a", { href: linkTo(parent) }, h("code", parent))),
   ];
 }

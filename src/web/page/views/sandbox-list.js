@@ -108,5 +108,6 @@ export function sandboxListView(signal) {
   });
 
   setTitle("Sandboxes");
-  return { element: h("div", h("header.page-head", h("h1", "Sandboxes"), filter), lists) };
+  const memories = h("a.button.memories-link", { href: linkTo("memories") }, "Memories");
+  return { element: h("div", h("header.page-head", h("h1", "Sandboxes"), memories, filter), lists) };
 }

@@ -1,0 +1,1 @@
+sandkeep_layer(memory sandkeep_sandbox)
