@@ -37,10 +37,21 @@ Task<Response> send_linked(Directory& directory, Link link) {
                                co_await sandbox::FileSource::open(sandbox, link.path));
 }
 
-Task<Response> store_linked(Directory& directory, Link link, Request& request) {
-  if (request.headers["Content-Type"].starts_with("multipart/")) {
+void require_whole_file(const Headers& headers) {
+  if (headers["Content-Type"].starts_with("multipart/")) {
     fail(ErrorCode::invalid, "send the file itself, as `curl -T FILE` does, and not a form");
   }
+  if (headers.find("Content-Range")) {
+    fail(ErrorCode::invalid, "an upload cannot be resumed or sent in parts; send the whole file");
+  }
+  // HTTP takes such a request to have no body, which would empty the file.
+  if (!headers.find("Content-Length") && !headers.find("Transfer-Encoding")) {
+    fail(ErrorCode::invalid, "an upload needs a Content-Length or chunks, as `curl -T FILE` sends");
+  }
+}
+
+Task<Response> store_linked(Directory& directory, Link link, Request& request) {
+  require_whole_file(request.headers);
   // First, so that neither a second request nor a crash can lead to two uploads.
   directory.links().spend(link);
   try {

@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Server  # noqa: E402
+from serving import Site  # noqa: E402
 
 
 @pytest.fixture
@@ -21,6 +22,13 @@ def server(request):
     """One server for a module, with the TOML in the module's `CONFIG` if it has one."""
     with contextlib.closing(Server(getattr(request.module, "CONFIG", ""))) as shared:
         yield shared
+
+
+@pytest.fixture(scope="module")
+def site(server):
+    """`sandkeep serve` on the module's server."""
+    with contextlib.closing(Site(server)) as running:
+        yield running
 
 
 @pytest.fixture

@@ -21,12 +21,6 @@ MAKE_DATA = f"import random; data = random.Random(1).randbytes({len(DATA)})"
 
 
 @pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
 def box(site):
     sandbox = site.client(site.token("ana")).sandbox()
     write = "for folder in '/outputs', '/workspace': open(f'{folder}/data', 'wb').write(data)"
@@ -195,6 +189,22 @@ def test_a_broken_upload_leaves_nothing_and_can_be_repeated(site, box):
     assert box.bash("ls -A broken; cat broken/file").output == "file\nold"
     assert site.request("PUT", url, iter([b"in ", b"chunks"])).status == 201
     assert box.bash("cat broken/file").output == "in chunks"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    ["Content-Range: bytes 4-7/8\r\nContent-Length: 4\r\n", ""],
+    ids=["resumed", "no length"],
+)
+def test_what_may_not_be_the_whole_file_is_not_stored(site, box, fields):
+    box.bash("echo old > kept")
+    url = share(box, "kept", upload=True)
+    with site.socket() as connection:
+        head = f"PUT {url.removeprefix(site.url)} HTTP/1.1\r\nHost: localhost\r\n{fields}\r\n"
+        connection.sendall(f"{head}tail".encode())
+        assert connection.recv(1024).startswith(b"HTTP/1.1 400")
+    assert box.bash("cat kept").output == "old"
+    assert site.request("PUT", url, b"").json()["bytes"] == 0
 
 
 def test_an_upload_stays_within_the_disk_limit(site, tmp_path):
