@@ -1,5 +1,7 @@
 #include "sandkeep/config/audience.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "sandkeep/base/installation.hpp"
@@ -13,7 +15,10 @@ bool Audience::includes(const std::string& account) const {
 }
 
 Audience read_audience(TableReader& table) {
-  Audience audience{{local_account()}};
+  // The members of a socket_group read root's file, and must not take its defaults for their own.
+  const bool is_guest =
+      ::geteuid() != 0 && !table.document()["socket_group"].value_or(std::string()).empty();
+  Audience audience{{is_guest ? "root" : local_account()}};
   table.read("accounts", audience.accounts);
   return audience;
 }

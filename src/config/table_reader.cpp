@@ -16,7 +16,7 @@ void TableReader::read_document(std::string_view text, const fs::path& origin,
   }
   try {
     const toml::table document = toml::parse(text);
-    TableReader(document, origin).visit(visitor);
+    TableReader(document, document, origin).visit(visitor);
   } catch (const toml::parse_error& error) {
     fail(ErrorCode::invalid, "{}, line {}: {}", origin.native(), error.source().begin.line,
          error.description());
@@ -102,7 +102,7 @@ void TableReader::read_table(const std::string& key, const Visitor& visitor) {
   const toml::node* node = take(key);
   if (node == nullptr) return;
   if (!node->is_table()) refuse(key, "must be a table");
-  TableReader(*node->as_table(), origin_).visit(visitor);
+  TableReader(*node->as_table(), document_, origin_).visit(visitor);
 }
 
 void TableReader::read_each(const std::string& key, const Visitor& visitor) {
@@ -110,7 +110,7 @@ void TableReader::read_each(const std::string& key, const Visitor& visitor) {
   if (node == nullptr) return;
   if (!node->is_array_of_tables()) refuse(key, fmt::format("must be written [[{}]]", key));
   for (const toml::node& item : *node->as_array()) {
-    TableReader(*item.as_table(), origin_).visit(visitor);
+    TableReader(*item.as_table(), document_, origin_).visit(visitor);
   }
 }
 

@@ -91,6 +91,26 @@ def test_a_member_is_not_the_operator(server):
     assert server.daemon_pid() == daemon
 
 
+def test_what_names_no_accounts_is_offered_to_the_operator_alone(server):
+    for run in "closed/roots", "open/everyones":
+        (server.folder / run).mkdir(parents=True)
+    server.configure(f"""
+socket_group = "{GROUP}"
+connectors.pager.command = ["true"]
+[[runs]]
+path = "{server.folder}/closed"
+[[runs]]
+path = "{server.folder}/open"
+accounts = ["games"]
+""")
+    server.config.chmod(0o644)
+    member = User(server, "games")
+    assert "roots" in server.cli("runs", "ls").stdout
+    assert member.cli("runs", "ls").stdout.split()[::2] == ["everyones"]
+    with member.client() as client:
+        assert "pager" not in str(client.request("tools/list"))
+
+
 def test_others_stay_outside(server):
     server.cli("ls")
     outsider = User(server, "news", group="news")

@@ -32,6 +32,8 @@ class TableReader {
 
   [[nodiscard]] bool has(const std::string& key) const { return table_.contains(key); }
   [[nodiscard]] bool has_table(const std::string& key) const { return table_[key].is_table(); }
+  /// For a default that depends on a key at the top.
+  [[nodiscard]] const toml::table& document() const { return document_; }
 
   void read_table(const std::string& key, const Visitor& visitor);
   /// `[[key]]`
@@ -48,7 +50,8 @@ class TableReader {
   [[noreturn]] void refuse(const std::string& key, std::string_view reason) const;
 
  private:
-  TableReader(const toml::table& table, const fs::path& origin) : table_(table), origin_(origin) {}
+  TableReader(const toml::table& table, const toml::table& document, const fs::path& origin)
+      : table_(table), document_(document), origin_(origin) {}
 
   void visit(const Visitor& visitor);
   const toml::node* take(const std::string& key);
@@ -56,6 +59,7 @@ class TableReader {
   std::optional<Value> take_as(const std::string& key, std::string_view expected);
 
   const toml::table& table_;
+  const toml::table& document_;
   const fs::path& origin_;
   std::set<std::string> known_;
 };
