@@ -8,16 +8,13 @@
 #include "sandkeep/base/units.hpp"
 
 namespace sandkeep::tools {
-namespace {
 
-/// Empty if it is not there or is a link. O_PATH, since opening a FIFO or a device does things.
 Fd look_up_output(const fs::path& outputs, const fs::path& path) try {
+  if (path.native().contains('\0')) return {};
   return open_beneath(open_path(outputs, O_PATH), path, O_PATH);
 } catch (const Error&) {
   return {};
 }
-
-}  // namespace
 
 std::vector<OutputFile> find_output_files(const fs::path& outputs) {
   std::size_t entries_left = 10'000;
@@ -42,7 +39,7 @@ std::vector<OutputFile> find_output_files(const fs::path& outputs) {
 
 std::string read_output_file(const fs::path& outputs, const std::string& path,
                              std::uint64_t limit) {
-  const Fd file = path.contains('\0') ? Fd() : look_up_output(outputs, path);
+  const Fd file = look_up_output(outputs, path);
   if (!file || !S_ISREG(stat_of(file).st_mode)) fail(ErrorCode::not_found, "no such file");
   std::string bytes = read_all(open_path(path_of(file), O_RDONLY).get(), limit + 1);
   if (bytes.size() > limit) {

@@ -9,6 +9,7 @@
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/tools/output_files.hpp"
 #include "sandkeep/web/explorer_api.hpp"
 #include "sandkeep/web/links.hpp"
 
@@ -23,16 +24,13 @@ struct OutputEntry {
   struct stat status{};
 };
 
-/// Only a handle on the place: opening a FIFO in earnest would already have an effect. Blocks.
+/// Blocks.
 Fd locate_output(const fs::path& outputs, const std::string& path) {
   if (path.contains('\0')) fail(ErrorCode::invalid, "A path cannot hold a NUL.");
-  try {
-    fs::create_directories(outputs);
-    return open_beneath(open_path(outputs, O_PATH), path.empty() ? "." : path, O_PATH);
-  } catch (const Error&) {
-    fail(ErrorCode::not_found, "The outputs have no file or folder `{}`. Links are not followed.",
-         abbreviate(path));
-  }
+  fs::create_directories(outputs);
+  if (Fd place = tools::look_up_output(outputs, path.empty() ? "." : path)) return place;
+  fail(ErrorCode::not_found, "The outputs have no file or folder `{}`. Links are not followed.",
+       abbreviate(path));
 }
 
 Json describe_entry(const struct stat& status) {

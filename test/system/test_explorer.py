@@ -1,13 +1,11 @@
 """The explorer's API: sessions, what it shows, and what it must never do."""
 
-import contextlib
 import json
 import re
 import urllib.parse
 
 import pytest
 from harness import REPOSITORY, gate, wait_until
-from serving import Site
 
 CONFIG = """
 inline_wait = "5s"
@@ -40,12 +38,6 @@ class Browser:
     def output(self, box, path, endpoint="file", **headers):
         query = urllib.parse.urlencode({"path": path})
         return self.request("GET", f"sandboxes/{box.id}/{endpoint}?{query}", **headers)
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

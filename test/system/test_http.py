@@ -25,12 +25,6 @@ PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
 
 
-@pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
-
-
 @pytest.fixture
 def make_site(make_server):
     """Starts `serve` for one test, on a Server or on a new one with this TOML."""

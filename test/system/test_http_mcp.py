@@ -13,12 +13,6 @@ eras = pytest.mark.parametrize("revision", REVISIONS[-2:])
 
 
 @pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
 def box(site):
     return site.client().sandbox()
 

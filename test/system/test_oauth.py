@@ -14,13 +14,7 @@ import pytest
 from git_server import GitServer
 from harness import wait_until
 from issuer import Issuer, base64url, sign_in
-from serving import STATELESS, Site
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
+from serving import STATELESS
 
 
 @pytest.fixture(scope="module")

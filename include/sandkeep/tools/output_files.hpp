@@ -15,6 +15,9 @@ struct OutputFile {
   std::uint64_t size = 0;
 };
 
+/// Empty if it is not there or is a link. O_PATH, since opening a FIFO or a device does things.
+Fd look_up_output(const fs::path& outputs, const fs::path& path);
+
 /// Regular files, those nearest the top first, from the first 10,000 entries at most.
 std::vector<OutputFile> find_output_files(const fs::path& outputs);
 
