@@ -72,7 +72,7 @@ def test_a_step_outlives_its_client(server, box, way):
     other = server.client().sandbox(box.id)
     assert other.call("status", step=1).status == "running"
     other.open_gate("go")
-    assert other.wait_for_step(1).output.partition("Output:\n")[2].startswith("the result\nSaved")
+    assert other.wait_for_step(1).output.endswith("Output:\nthe result")
     assert other.bash("cat tally").output == "once"
 
 
@@ -99,7 +99,7 @@ def test_a_step_that_ends_while_no_daemon_runs_keeps_its_result(server, box):
     server.kill_daemon()
     (outputs / "go").touch()
     wait_until((outputs / "ended").exists)
-    assert box.wait_for_step(1).output.endswith("Output:\nthe result")
+    assert "Output:\nthe result\nSaved /outputs/ended" in box.wait_for_step(1).output
 
 
 def test_a_step_from_before_the_daemon_was_killed_can_be_interrupted(server, box):
