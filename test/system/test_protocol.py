@@ -46,7 +46,8 @@ def test_the_tools_and_their_annotations(client):
         *("run_script", "bash", "read_file", "write_file", "clone_repo"),
         *("mount_run", "interrupt", "status", "end_sandbox"),
     }
-    assert {name for name in tools if tools[name]["readOnlyHint"]} == {"read_file", "status", "recall"}
+    read_only = {name for name in tools if tools[name]["readOnlyHint"]}
+    assert read_only == {"read_file", "status", "recall"}
     assert tools["end_sandbox"]["destructiveHint"]
     assert not tools["interrupt"]["destructiveHint"]
 

@@ -18,7 +18,7 @@ FILLERS |= {"url": "https://127.0.0.1:1/a.git", "text": "spoilt"}
 
 def tool_calls(tools, sandbox_id):
     for tool in tools:
-        if tool["name"] == "recall":  # It names no sandbox; test_memory.py keeps its accounts apart.
+        if tool["name"] == "recall":  # It names no sandbox; see test_memory.py.
             continue
         schema = tool["inputSchema"]
         ids = dict.fromkeys({"sandbox_id", "fork_of"} & schema["properties"].keys(), sandbox_id)
