@@ -3,7 +3,7 @@
 readonly toolchain_packages=(ccache clang-19 cmake git lld-19 llvm-19 ninja-build pkg-config)
 readonly library_packages=(
     libcjose-dev libcli11-dev libfmt-dev libjansson-dev libspdlog-dev libsqlite3-dev libssl-dev
-    libstb-dev libtomlplusplus-dev nlohmann-json3-dev
+    libstb-dev libtomlplusplus-dev libyaml-dev nlohmann-json3-dev
 )
 readonly runtime_packages=(
     ca-certificates debian-archive-keyring mmdebstrap python3 runc skopeo uidmap umoci

@@ -15,6 +15,7 @@
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/runtime.hpp"
+#include "sandkeep/skills/library.hpp"
 
 namespace sandkeep::cli {
 namespace {
@@ -191,6 +192,9 @@ std::vector<Finding> check_host(const config::Config& config) {
                        check_state_folder(config), check_image(config)};
   if (container::is_rootless())
     findings.insert(findings.end(), {check_subordinate_ids(), check_logout()});
+  for (const std::string& problem : skills::read_library(config.skills_dir).problems) {
+    findings.push_back({"skills", Verdict::warning, problem});
+  }
   return findings;
 }
 

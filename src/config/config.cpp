@@ -83,6 +83,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
   TableReader::read_document(text, origin, [&](TableReader& top) {
     top.read("state_dir", config.state_dir);
     top.read("images_dir", config.images_dir);
+    top.read("skills_dir", config.skills_dir);
     top.read("hibernate_after", config.hibernate_after);
     top.read("snapshot_after", config.snapshot_after);
     top.read("retention", config.retention);

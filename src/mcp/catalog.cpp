@@ -6,6 +6,7 @@ namespace {
 /// How long a client may keep a method's result, if the method has to say.
 std::optional<int> cache_milliseconds(std::string_view method) {
   constexpr int five_minutes = 300'000;
+  if (method.starts_with("skills/") || method == "resources/directory/read") return 0;
   if (method == "resources/list" || method == "resources/read") return 0;
   if (method == "server/discover" || method.ends_with("/list")) return five_minutes;
   return std::nullopt;
@@ -21,6 +22,9 @@ Json Catalog::greeting(Revision revision) const {
   Json result = {{"instructions", instructions}};
   for (const char* capability : {"tools", "prompts", "resources", "completions"}) {
     result["capabilities"][capability] = Json::object();
+  }
+  if (revision >= handshake_revisions.back()) {
+    result["capabilities"]["extensions"]["io.modelcontextprotocol/skills"]["directoryRead"] = true;
   }
   if (revision == stateless_revision) {
     result["supportedVersions"] = Json::array({stateless_revision});

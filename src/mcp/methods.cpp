@@ -39,8 +39,9 @@ std::optional<Refusal> Session::dispatch(Request& request, Json params) {
   if (stateless) request.revision = stateless_revision;
   if (meta.contains("progressToken")) request.progress_token = meta["progressToken"];
 
-  if (is_one_of(method, {"tools/call", "resources/list", "resources/templates/list",
-                         "resources/read", "completion/complete"}) ||
+  if (is_one_of(method,
+                {"tools/call", "resources/list", "resources/templates/list", "resources/read",
+                 "resources/directory/read", "skills/list", "skills/get", "completion/complete"}) ||
       (stateless && is_task_method(method))) {
     return delegate(request, std::move(params));
   }

@@ -168,9 +168,8 @@ Task<> Registry::tidy_up() {
   });
   co_await host_.setups.remove_unused(host_.now());
   co_await sleep_for(std::chrono::minutes(1));
-  co_await off_loop([&, in_use = host_.records.programs_in_use()] {
-    remove_other_programs(config->state_dir, in_use);
-  });
+  co_await off_loop(
+      [&, in_use = host_.records.programs_in_use()] { remove_other_programs(*config, in_use); });
 }
 
 Task<> Registry::drop_spares() {

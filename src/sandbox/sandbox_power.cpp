@@ -105,7 +105,7 @@ Task<> Sandbox::power_up() {
   Details& details = record_.details;
   const std::shared_ptr<const config::Config> config = host_.config.current();
   // A checkpoint needs the programs that it was made with.
-  const std::string programs = co_await off_loop([&] { return stage_programs(config->state_dir); });
+  const std::string programs = co_await off_loop([&] { return stage_programs(*config); });
   if (!details.checkpointed) details.programs = programs;
   container::Plan plan = plan_for(record_, folders_, *config);
   const std::uint64_t expected =

@@ -61,8 +61,7 @@ Task<bool> Spares::warm_up(std::shared_ptr<Spare> spare, guest::NamedValues secr
   spare->begun = true;
   try {
     const std::shared_ptr<const config::Config> config = host_.config.current();
-    spare->record.details.programs =
-        co_await off_loop([&] { return stage_programs(config->state_dir); });
+    spare->record.details.programs = co_await off_loop([&] { return stage_programs(*config); });
     co_await spare->machine.boot(plan_for(spare->record, spare->folders, *config),
                                  std::move(secrets));
     co_await spare->machine.ask("warm_up", {}, deadline_in(std::chrono::seconds(30)));
@@ -84,8 +83,8 @@ Task<std::optional<std::string>> Spares::take(Details& details, guest::NamedValu
   if (spare->dropped) co_return std::nullopt;
 
   const Details& its = spare->record.details;
-  const fs::path state_dir = host_.config.current()->state_dir;
-  const std::string programs = co_await off_loop([&] { return stage_programs(state_dir); });
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  const std::string programs = co_await off_loop([&] { return stage_programs(*config); });
   if (!spare->machine.running() || its.programs != programs) {
     drop(spare);
     co_return std::nullopt;

@@ -25,7 +25,7 @@ Task<Trial> run_trial(const Host& host) {
   try {
     record.details.image = container::Images(config->images_dir)
                                .require(config->environments.at(config::default_name).image);
-    record.details.programs = co_await off_loop([&] { return stage_programs(config->state_dir); });
+    record.details.programs = co_await off_loop([&] { return stage_programs(*config); });
     const container::Plan plan = plan_for(record, folders, *config);
     co_await machine.boot(plan);
     co_await run_a_command(machine);

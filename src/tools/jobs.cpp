@@ -1,6 +1,7 @@
 #include "sandkeep/tools/jobs.hpp"
 
 #include "sandkeep/tools/resources.hpp"
+#include "sandkeep/tools/skills.hpp"
 #include "sandkeep/tools/tasks.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 
@@ -43,6 +44,7 @@ Task<Json> do_job(accounts::Directory& directory, accounts::Identity caller, mcp
     return do_call(directory, std::move(caller), std::move(job), std::move(exchange));
   }
   if (job.method.starts_with("tasks/")) return do_task_job(directory, caller, job);
+  if (is_skill_job(job)) return do_skill_job(directory, caller, job);
   return do_resource_job(directory, caller, job);
 }
 

@@ -6,6 +6,7 @@
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/tools/output_files.hpp"
+#include "sandkeep/tools/skills.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -81,18 +82,12 @@ Task<Json> list_resources(sandbox::Host& host, std::string account, Json params)
   const Turnstile::Turn turn = co_await turn_of(account);
   const std::vector<SandboxRecord> records = readable_sandboxes(host, account);
   const fs::path state_dir = host.config.current()->state_dir;
-  co_return co_await off_loop([&] { return page_of_resources(state_dir, records, cursor); });
-}
-
-Json describe_contents(const std::string& uri, std::string_view path, std::string bytes) {
-  const auto is_control = [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); };
-  const bool is_text =
-      valid_utf8_length(bytes) == bytes.size() && std::ranges::none_of(bytes, is_control);
-  const std::string_view type = media_type_of(path);
-  Json contents = {{"uri", uri},
-                   {"mimeType", is_text && type == unknown_media_type ? "text/plain" : type}};
-  contents[is_text ? "text" : "blob"] = is_text ? std::move(bytes) : encode_base64(bytes);
-  return {{"contents", Json::array({std::move(contents)})}};
+  Json page = co_await off_loop([&] { return page_of_resources(state_dir, records, cursor); });
+  if (cursor.empty()) {
+    const Json skills = co_await list_skill_resources(host.config.current());
+    page["resources"].insert(page["resources"].begin(), skills.begin(), skills.end());
+  }
+  co_return page;
 }
 
 /// Empty if `uri` is not an output's.
@@ -148,6 +143,17 @@ Task<Json> ready(Json result) {
 }
 
 }  // namespace
+
+Json describe_contents(const std::string& uri, std::string_view path, std::string bytes) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); };
+  const bool is_text =
+      valid_utf8_length(bytes) == bytes.size() && std::ranges::none_of(bytes, is_control);
+  const std::string_view type = media_type_of(path);
+  Json contents = {{"uri", uri},
+                   {"mimeType", is_text && type == unknown_media_type ? "text/plain" : type}};
+  contents[is_text ? "text" : "blob"] = is_text ? std::move(bytes) : encode_base64(bytes);
+  return {{"contents", Json::array({std::move(contents)})}};
+}
 
 Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Identity& caller,
                            const mcp::Job& job) {

@@ -22,7 +22,7 @@ constexpr const char* instructions =
 - A long step answers `running` and goes on. Wait for it with `status`, and do not send it again. To stop it, use `interrupt`, which keeps the data. Use `end_sandbox` only when the user asks for that.
 - Work in /workspace. Put results in /outputs, which outlives the sandbox. Package manifests are kept there for you, and `export` adds a notebook and a handoff. `share_file` gives the user a file, or takes one in.
 - `pip install` and `apt-get install` work, and what they install stays. Other hosts are as the operator's network policy allows; a refusal says so. `clone_repo` fetches git repositories.
-- Guides for common jobs are in /skills.)";
+- Before an analysis (logs, run QC, single-cell, spatial and more), list /skills and read the SKILL.md that fits.)";
 
 const std::vector<Tool>& all_tools() {
   static const std::vector<Tool> tools{

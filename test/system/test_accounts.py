@@ -123,7 +123,7 @@ def test_a_namesake_inherits_nothing(server, site, tmp_path):
 
     namesake = site.client(site.token("cy"))
     assert "Unknown sandbox ID" in namesake.sandbox(box.id).call("status").text
-    assert namesake.request("resources/list")["resources"] == []
+    assert "sandkeep://" not in str(namesake.request("resources/list"))
     assert site.request("GET", url).status == 404
     assert server.json("account", "restore", former) == {"restored": [box.id]}
     assert site.client(site.token(former)).sandbox(box.id).exists("/outputs/result")

@@ -232,13 +232,18 @@ def outputs(site):
     return f"sandkeep://outputs/{box.id}/"
 
 
+def listed_outputs(*pages):
+    listed = [each for page in pages for each in page["resources"]]
+    return [each for each in listed if not each["uri"].startswith("skill://")]
+
+
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_outputs_are_resources(site, outputs, transport):
     client = site.client() if transport == "http" else site.server.client()
     first = client.request("resources/list")
     second = client.request("resources/list", cursor=first["nextCursor"])
     assert "nextCursor" not in second
-    listed = {each["name"]: each for each in first["resources"] + second["resources"]}
+    listed = {each["name"]: each for each in listed_outputs(first, second)}
     assert listed.keys() == {"a b/100% #1.csv", "plot.png", "full", "over"} | {
         f"many/{number}" for number in range(1, 601)
     }
@@ -285,7 +290,7 @@ def test_the_template_completes_only_the_accounts_sandboxes(site, outputs, stran
 
 
 def test_another_account_gets_no_resource(outputs, stranger):
-    assert stranger.request("resources/list")["resources"] == []
+    assert listed_outputs(stranger.request("resources/list")) == []
     theirs = refusal(stranger, "resources/read", uri=outputs + "plot.png")
     unknown = refusal(stranger, "resources/read", uri="sandkeep://outputs/unknown/plot.png")
     assert (theirs.code, theirs.message) == (unknown.code, unknown.message)
@@ -295,9 +300,9 @@ def test_tasks_and_resources_keep_to_an_accounts_tools(site):
     client = site.client(site.token("ben"), revision=STATELESS, capabilities=TASKS)
     box = client.sandbox()
     box.bash("echo private > /outputs/note")
-    assert len(client.request("resources/list")["resources"]) == 1
+    assert len(listed_outputs(client.request("resources/list"))) == 1
     site.server.configure('[accounts.ben]\ntools = ["status"]')
-    assert client.request("resources/list")["resources"] == []
+    assert listed_outputs(client.request("resources/list")) == []
     uri = f"sandkeep://outputs/{box.id}/note"
     assert "read_file" in refusal(client, "resources/read", uri=uri).message
     assert "run_script" in refusal(client, "tasks/get", taskId=f"{box.id}.1").message
@@ -308,7 +313,7 @@ def test_resources_keep_to_an_environments_tools(site):
     client = site.client(site.token("eva"))
     box = client.sandbox(environment="closed")
     assert box.bash("echo private > /outputs/note").output == ""
-    assert client.request("resources/list")["resources"] == []
+    assert listed_outputs(client.request("resources/list")) == []
     uri = f"sandkeep://outputs/{box.id}/note"
     assert "read_file" in refusal(client, "resources/read", uri=uri).message
 

@@ -34,7 +34,8 @@ def mcp_requests(owner, sandbox_id, task_id):
     """Every request that names one of the owner's things."""
     yield from tool_calls(owner.request("tools/list")["tools"], sandbox_id)
     for resource in owner.request("resources/list")["resources"]:
-        yield "resources/read", {"uri": resource["uri"]}
+        if sandbox_id in resource["uri"]:
+            yield "resources/read", {"uri": resource["uri"]}
     yield "resources/list", {"cursor": f"{sandbox_id}/0"}
     for template in owner.request("resources/templates/list")["resourceTemplates"]:
         reference = {"type": "ref/resource", "uri": template["uriTemplate"]}

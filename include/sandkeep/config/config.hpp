@@ -40,6 +40,8 @@ struct Git {
 struct Config {
   fs::path state_dir;
   fs::path images_dir;
+  /// The operator's own skills, if any.
+  fs::path skills_dir;
   Duration hibernate_after = std::chrono::minutes(15);
   Duration snapshot_after = std::chrono::seconds(5);
   Duration retention = std::chrono::days(7);

@@ -6,16 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "sandkeep/base/files.hpp"
+#include "sandkeep/config/config.hpp"
 
 namespace sandkeep::sandbox {
 
 fs::path programs_folder(const fs::path& state_dir, const std::string& copy);
 
-/// Names the copy of what is installed now, and makes it if need be. Blocks.
-std::string stage_programs(const fs::path& state_dir);
+/// Names the copy of what is installed now, with the operator's skills, and makes it if need be.
+/// Blocks.
+std::string stage_programs(const config::Config& config);
 
 /// Removes all copies but those named and the present one. Blocks.
-void remove_other_programs(const fs::path& state_dir, const std::vector<std::string>& in_use);
+void remove_other_programs(const config::Config& config, const std::vector<std::string>& in_use);
 
 }  // namespace sandkeep::sandbox

@@ -11,4 +11,7 @@ namespace sandkeep::tools {
 Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Identity& caller,
                            const mcp::Job& job);
 
+/// The result of `resources/read`: text if the bytes are that, and otherwise base64.
+Json describe_contents(const std::string& uri, std::string_view path, std::string bytes);
+
 }  // namespace sandkeep::tools

@@ -41,8 +41,8 @@ def read_log(path: str | Path, year: int = 2000) -> pd.DataFrame:
     is_json = lines.head(1000).str.startswith("{").mean() > 0.5
     events = _json_events(lines) if is_json else _text_events(lines, year)
     events["level"] = events["level"].fillna("").str.upper().replace("WARNING", "WARN")
-    message = events.pop("message").astype(str).str.lstrip("[]-: ").str.slice(0, 300)
-    events["template"] = message.str.replace(_VARIABLE, "#", regex=True).str.strip()
+    message = events.pop("message").astype(str).str.removeprefix("[]").str.slice(0, 300)
+    events["template"] = message.str.replace(_VARIABLE, "#", regex=True).str.strip("-: ")
     repeats = message.str.extract(r"message repeated (\d+) times", expand=False)
     events["repeats"] = pd.to_numeric(repeats).fillna(1).astype(int)
     return events.rename_axis("line").reset_index()
