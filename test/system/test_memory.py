@@ -8,7 +8,6 @@ import sqlite3
 
 import pytest
 from harness import wait_until
-from serving import Site
 
 CONFIG = """
 [environments.closed]
@@ -25,12 +24,6 @@ FINDINGS = {
     "quota": 'Error "E1234" means that user_quota is NOT set; see /etc/lab/quota.toml.',
 }
 NUMBERS = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as serving:
-        yield serving
 
 
 @pytest.fixture
