@@ -15,6 +15,7 @@ SUITES = (
     "starts",
     "steps",
     "files",
+    "mounts",
     "listing",
     "compute",
     "scale",

@@ -39,10 +39,22 @@ ensure_mcp_tools() {
     export SANDKEEP_MCP_TOOLS
 }
 
+# Exports SANDKEEP_S3_TOOLS, an environment with SeaweedFS, which is the tests' S3 server.
+ensure_s3_server() {
+    [[ -z ${SANDKEEP_S3_TOOLS:-} ]] || return 0
+    if ! have micromamba; then
+        warn "no micromamba on PATH: SKIPPING what needs an S3 server"
+        return
+    fi
+    SANDKEEP_S3_TOOLS=$(conda_environment s3 seaweedfs)
+    export SANDKEEP_S3_TOOLS
+}
+
 set_up_tests() {
     ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
     have chromium || ensure_packages chromium
     ensure_typescript_client
     ensure_test_libraries
     ensure_mcp_tools
+    ensure_s3_server
 } </dev/null >&2

@@ -74,6 +74,9 @@ std::vector<std::string> grants_to(const std::string& account, const config::Con
   for (const config::RunFolder& runs : config.runs) {
     if (names(runs.audience.accounts)) grants.push_back("the runs in " + runs.path.native());
   }
+  for (const auto& [bucket, audience] : config.buckets) {
+    if (names(audience.accounts)) grants.push_back("the runs in " + bucket.url);
+  }
   for (const config::GitCredential& login : config.git.credentials) {
     if (names(login.audience.accounts)) grants.push_back("the git credential for " + login.host);
   }

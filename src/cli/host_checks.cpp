@@ -12,9 +12,11 @@
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/process.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/container/fuse.hpp"
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/runtime.hpp"
+#include "sandkeep/sandbox/rclone.hpp"
 #include "sandkeep/skills/library.hpp"
 
 namespace sandkeep::cli {
@@ -185,6 +187,30 @@ Finding check_image(const config::Config& config) {
           "sandkeep image build"};
 }
 
+/// Sandboxes work without buckets, so what they lack is only a warning.
+std::vector<Finding> check_buckets(const config::Config& config) {
+  if (config.buckets.empty()) return {};
+  if (!find_program("rclone")) {
+    return {{"buckets", Verdict::warning, "rclone is missing", "sudo apt-get install rclone"}};
+  }
+  std::vector<Finding> findings;
+  if (const std::string problem = container::fuse_problem(); !problem.empty()) {
+    findings.push_back({"buckets", Verdict::warning, "none can be mounted: " + problem,
+                        "sudo modprobe fuse && sudo chmod 666 /dev/fuse"});
+  }
+  for (const auto& [bucket, audience] : config.buckets) {
+    try {
+      const std::size_t count = sandbox::list_bucket(bucket, config.upstream).size();
+      findings.push_back({"buckets", Verdict::ok,
+                          fmt::format("{} has {}", bucket.address(), count_of(count, "folder"))});
+    } catch (const Error& error) {
+      findings.push_back({"buckets", Verdict::warning, error.what(),
+                          "check its [[runs]] entry in the configuration"});
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Finding> check_host(const config::Config& config) {
@@ -195,6 +221,7 @@ std::vector<Finding> check_host(const config::Config& config) {
   for (const std::string& problem : skills::read_library(config.skills_dir).problems) {
     findings.push_back({"skills", Verdict::warning, problem});
   }
+  std::ranges::move(check_buckets(config), std::back_inserter(findings));
   return findings;
 }
 

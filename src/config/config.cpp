@@ -11,11 +11,16 @@
 namespace sandkeep::config {
 namespace {
 
-RunFolder read_run_folder(TableReader& table) {
+void read_runs(TableReader& table, Config& config) {
+  if (table.has("url")) {
+    if (table.has("path")) table.refuse("path", "cannot be given with url");
+    config.buckets.push_back({read_bucket(table), read_audience(table)});
+    return;
+  }
   RunFolder folder{.audience = read_audience(table)};
   table.read("path", folder.path);
   if (folder.path.empty()) table.refuse("path", "is missing");
-  return folder;
+  config.runs.push_back(std::move(folder));
 }
 
 void read_git(TableReader& table, Git& git) {
@@ -97,7 +102,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read_size("total_memory", config.total_memory);
     if (config.total_memory < 128 * mib) top.refuse("total_memory", "must be at least 128MiB");
     top.read_size("disk_reserve", config.disk_reserve);
-    top.read_each("runs", [&](TableReader& run) { config.runs.push_back(read_run_folder(run)); });
+    top.read_each("runs", [&](TableReader& run) { read_runs(run, config); });
     top.read_table("git", [&](TableReader& git) { read_git(git, config.git); });
     top.read_named("profiles", [&](const std::string& name, TableReader& profile) {
       config.profiles[name] = read_profile(profile, standard);

@@ -51,6 +51,11 @@ Fd clone_tree(const fs::path& source, Access access) {
   return tree;
 }
 
+Fd tree_of(const Exhibit& exhibit) {
+  if (exhibit.tree < 0) return clone_tree(exhibit.source, exhibit.access);
+  return Fd(check(::fcntl(exhibit.tree, F_DUPFD_CLOEXEC, 0), "mount", exhibit.name));
+}
+
 void attach_tree(const Fd& tree, const fs::path& target) {
   check(::move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "mount",
         target.native());
@@ -67,8 +72,7 @@ void enter_stage(const std::vector<Exhibit>& exhibits) {
   // First, since the stage may hide them.
   std::vector<Fd> trees;
   trees.reserve(exhibits.size());
-  for (const Exhibit& exhibit : exhibits)
-    trees.push_back(clone_tree(exhibit.source, exhibit.access));
+  for (const Exhibit& exhibit : exhibits) trees.push_back(tree_of(exhibit));
 
   check(::mount("stage", stage_root, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"), "mount",
         stage_root);
@@ -89,11 +93,17 @@ void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
         "mount the sandbox's overlay", "(`sandkeep doctor` says why)");
 }
 
-void mount_into(const Fd& process, const fs::path& source, const fs::path& target) {
+void mount_into(const Fd& process, const Exhibit& exhibit, const fs::path& target) {
   enter_private_mounts();
-  const Fd tree = clone_tree(source, Access::dataset);
+  const Fd tree = tree_of(exhibit);
   check(::setns(process.get(), CLONE_NEWNS), "enter the sandbox's mounts");
   attach_tree(tree, target);
+}
+
+Fd open_within(const Fd& process, const fs::path& target) {
+  check(::unshare(CLONE_FS), "enter the sandbox's mounts");
+  check(::setns(process.get(), CLONE_NEWNS), "enter the sandbox's mounts");
+  return open_resolved(target);
 }
 
 }  // namespace sandkeep::container

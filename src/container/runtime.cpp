@@ -109,7 +109,7 @@ Container Runtime::launch(const Plan& plan, std::vector<Exhibit> exhibits,
   if (cgroups_) settings.cgroup = cgroups_->prepare(plan.id, plan.resources, plan.total_memory);
   for (const Share& share : plan.shares) {
     exhibits.push_back(
-        {fmt::format("share-{}", settings.binds.size()), share.source, share.access});
+        {fmt::format("share-{}", settings.binds.size()), share.source, share.access, share.tree});
     settings.binds.push_back({staged(exhibits.back().name), share.target});
   }
   exhibits.insert(exhibits.end(), {{"bundle", folder, Access::writable},

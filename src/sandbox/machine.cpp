@@ -46,7 +46,11 @@ Task<Fd> make_socket_in(std::shared_ptr<const container::Container> container, i
 }  // namespace
 
 Machine::Machine(const Host& host, const SandboxRecord& record, const Folders& folders)
-    : host_(host), runtime_(host.runtime), record_(record), folders_(folders) {
+    : host_(host),
+      runtime_(host.runtime),
+      record_(record),
+      folders_(folders),
+      runs_(host, record, folders) {
   if (std::optional<container::Container> found = runtime_.find(record_.id)) {
     container_ = std::make_shared<const container::Container>(std::move(*found));
   }
@@ -59,17 +63,18 @@ Task<> Machine::boot(container::Plan plan, guest::NamedValues secrets) {
     folders_.refresh();
     return runtime_.start(plan);
   };
+  co_await destroy();
   co_await launch(start, std::move(secrets));
 }
 
 Task<> Machine::restore(container::Plan plan) {
-  plan = with_runs(std::move(plan));
+  co_await destroy();
+  std::ranges::move(co_await runs_.prepare_restore(), std::back_inserter(plan.shares));
   co_await launch([&] { return runtime_.restore(plan, folders_.checkpoint); });
   co_await off_loop([&] { container::remove_tree(folders_.checkpoint); });
 }
 
 Task<> Machine::launch(std::function<container::Container()> start, guest::NamedValues secrets) {
-  co_await destroy();
   std::string failure;
   try {
     container_ = std::make_shared<const container::Container>(co_await off_loop(start));
@@ -83,7 +88,9 @@ Task<> Machine::launch(std::function<container::Container()> start, guest::Named
 }
 
 Task<> Machine::checkpoint(container::Plan plan) {
-  plan = with_runs(std::move(plan));
+  for (const auto& [name, source] : record_.details.mounts) {
+    plan.shares.push_back({.target = fs::path(guest::layout::runs) / name});
+  }
   // A standby would double the dump, and a connection to the host cannot be dumped at all.
   co_await ask("prepare_dump", {}, deadline_in(agent_patience));
   stop_listening();
@@ -117,13 +124,13 @@ Task<> Machine::discard() {
 
 Task<> Machine::destroy() {
   disconnect();
+  co_await runs_.stop();
   co_await off_loop([&] { runtime_.destroy(record_.id); });
   container_ = nullptr;
 }
 
 Task<> Machine::connect(guest::NamedValues secrets) {
-  const std::shared_ptr<const container::Container> container = container_;
-  if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
+  const std::shared_ptr<const container::Container> container = running_container();
   stop_listening();
   Fd listener;
   Fd script_listener;
@@ -171,16 +178,12 @@ Task<bool> Machine::ends_within(Duration wait) {
   co_return !container || co_await readable(container->process().get(), deadline_in(wait));
 }
 
-Task<> Machine::mount_run(std::string name, fs::path source) {
-  const std::shared_ptr<const container::Container> container = container_;
-  if (!container) fail(ErrorCode::disconnected, "the sandbox is not running");
-  fs::create_directory(folders_.mount_points / name);
-  const auto failure = co_await failure_of(off_loop([&] {
-    container::mount_into(container->process(), source, fs::path(guest::layout::runs) / name);
-  }));
-  if (!failure) co_return;
-  fs::remove(folders_.mount_points / name);
-  fail(ErrorCode::failed, "{}", *failure);
+Task<> Machine::mount_run(std::string name, std::string source) {
+  return runs_.add(running_container(), std::move(name), std::move(source));
+}
+
+Task<RunMounts::Report> Machine::mend_runs() {
+  return runs_.mend(running_container());
 }
 
 Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline) {
@@ -188,12 +191,9 @@ Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline
   return agent_->call(std::move(operation), std::move(request), deadline);
 }
 
-container::Plan Machine::with_runs(container::Plan plan) const {
-  for (const auto& [name, source] : record_.details.mounts) {
-    plan.shares.push_back(
-        {source, fs::path(guest::layout::runs) / name, container::Access::dataset});
-  }
-  return plan;
+std::shared_ptr<const container::Container> Machine::running_container() const {
+  if (!container_) fail(ErrorCode::disconnected, "the sandbox is not running");
+  return container_;
 }
 
 guest::Greeting Machine::greeting(guest::NamedValues secrets) const {

@@ -48,6 +48,12 @@ constexpr std::array<const char*, format_version> migrations{R"(
     expires_at INTEGER NOT NULL,
     result TEXT NOT NULL
   ) STRICT;
+
+  CREATE TABLE grants (
+    sandbox TEXT NOT NULL,
+    account TEXT NOT NULL,
+    PRIMARY KEY (account, sandbox)
+  ) STRICT;
   PRAGMA user_version = 1;
 )"};
 
@@ -136,6 +142,7 @@ std::uint64_t Records::count_live(const std::string& account) {
 }
 
 void Records::transfer(const std::string& from, const std::string& to) {
+  forget_grants(from);
   database_.execute("UPDATE sandboxes SET account = ? WHERE account = ?", {to, from});
 }
 

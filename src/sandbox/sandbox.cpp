@@ -124,7 +124,7 @@ Task<> Sandbox::refresh_view(Deadline deadline) {
   if (!busy()) co_await manifests_.between_steps(usage_.packages_changed_at, steps_.last_ended());
 }
 
-Task<> Sandbox::mount_run(std::string name, fs::path source) {
+Task<> Sandbox::mount_run(std::string name, std::string source) {
   const Use in_use = use();
   co_await wake();
   const Turnstile::Turn turn = co_await power_turns_.enter();

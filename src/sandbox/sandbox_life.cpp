@@ -42,6 +42,7 @@ void Sandbox::tend(const config::Config& config) {
         std::min({config.hibernate_after, Duration(record_.details.retention_ms), Duration(8000)}) /
         4;
     if (busy() || now >= activity_at_ + at_rest) begin(checking_vitals_, check_vitals());
+    if (!machine_.runs_sound()) begin(reviewing_runs_, review_runs());
     if (disk_.due()) begin(measuring_disk_, disk_.measure());
     // Only a reading later than the last use shows that no job is at work.
     if (duty != Duty::snapshot && activity_at_ <= record_.last_used_at) duty = Duty::none;

@@ -43,7 +43,7 @@ Task<> Sandbox::clear_remains() {
 
 bool Sandbox::ready() const {
   return record_.power == Power::awake && !power_turns_.occupied() && machine_.connected() &&
-         !record_.details.setup.pending();
+         !record_.details.setup.pending() && machine_.runs_sound();
 }
 
 Task<> Sandbox::wake() {
@@ -60,6 +60,7 @@ Task<> Sandbox::power_on() {
   const Turnstile::Turn turn = co_await power_turns_.enter();
   require_live();
   if (co_await reattach()) {
+    if (!machine_.runs_sound()) co_await remount_runs();
     co_await thaw();
   } else {
     co_await power_up();
@@ -134,7 +135,7 @@ Task<> Sandbox::power_up() {
   }
   if (checkpointed) {
     const std::optional<std::string> failure = co_await failure_of(machine_.restore(plan));
-    if (!failure) co_return;
+    if (!failure) co_return co_await remount_runs();
     log_warning(fmt::format("{}: cannot restore its checkpoint: {}", id(), *failure));
     go_cold("The sandbox's processes could not be resumed; its background jobs are gone.");
     details.programs = programs;
@@ -152,19 +153,28 @@ Task<> Sandbox::power_up() {
   co_await remount_runs();
 }
 
+Task<> Sandbox::review_runs() {
+  const Turnstile::Turn turn = co_await power_turns_.enter();
+  if (co_await reattach()) co_await remount_runs();
+}
+
 Task<> Sandbox::remount_runs() {
   Details& details = record_.details;
-  for (const auto& [name, source] : std::map(details.mounts)) {
-    if (fs::exists(folders_.mount_points / name)) continue;
-    const std::optional<std::string> failure =
-        co_await failure_of(machine_.mount_run(name, source));
-    if (!failure) continue;
+  const RunMounts::Report report = co_await machine_.mend_runs();
+  for (const auto& [name, reason] : report.lost) {
     details.mounts.erase(name);
     details.notices.notes.push_back(
         fmt::format("{}/{} is no longer mounted ({}). Call mount_run when the run is back.",
-                    guest::layout::runs, name, *failure));
-    save();
+                    guest::layout::runs, name, reason));
   }
+  for (const std::string& name : report.replaced) {
+    details.notices.add(
+        {.notes = {fmt::format("{}/{} lost its connection and was mounted again. Reopen any file "
+                               "that was open in it, "
+                               "and change into it again if it was the working directory.",
+                               guest::layout::runs, name)}});
+  }
+  if (!report.lost.empty() || !report.replaced.empty()) save();
 }
 
 Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {

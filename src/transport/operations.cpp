@@ -147,6 +147,7 @@ const Operation* find_operation(const std::string& name) {
       {"stop", {serve_stop}},
       {"trial", {serve_trial}}};
   if (const Operation* operation = find_memory_operation(name)) return operation;
+  if (const Operation* granting = find_grant_operation(name)) return granting;
   const auto found = operations.find(name);
   if (found != operations.end()) return &found->second;
   const Operation* rebuilding = find_rebuild_operation(name);

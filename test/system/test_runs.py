@@ -1,6 +1,8 @@
 """mount_run, and the folders that it may and may not mount."""
 
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +92,40 @@ def test_a_run_that_only_its_owner_may_read(shared_box, runs, owner):
         os.chown(path, owner, -1)
     shared_box.call("mount_run", run=run.name)
     assert shared_box.bash(f"cat /runs/{run.name}/data.txt").output == "for the owner"
+
+
+INSTRUMENT = "Cytoprofiling/Instrument"
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (
+            "RunParameters.json RunManifest.csv AvitiRunStats.json BaseCalls/a RunUploaded.json",
+            ["sequencing run (base calls, not yet FASTQ).\n", "- AvitiRunStats.json:"],
+        ),
+        ("RunParameters.json BaseCalls/a", ["sequencing run", "may be incomplete"]),
+        ("RunStats.json Metrics.csv Samples/a/a_R1.fastq.gz", ["Bases2Fastq", "- Metrics.csv:"]),
+        (
+            f"RunParameters.json RunManifest.csv Panel.json {INSTRUMENT}/RawCellStats.parquet "
+            f"{INSTRUMENT}/SpatialData/R7.zarr.zip",
+            [
+                "a cytoprofiling run",
+                f"- {INSTRUMENT}/RawCellStats.parquet: a row per cell",
+                f"- {INSTRUMENT}/SpatialData/R7.zarr.zip:",
+            ],
+        ),
+        ("RawCellStats.parquet RunStats.json", ["Cells2Stats output", "- RunStats.json:"]),
+        ("RunStats.json", ["statistics, without its data"]),
+        ("HANDOFF.md analysis.ipynb", ["an exported analysis"]),
+        ("Metrics.csv Panel.json deep/RunStats.json", []),
+    ],
+)
+def test_the_reply_says_what_kind_of_run_it_is(shared_box, runs, files, said):
+    run = Path(tempfile.mkdtemp(prefix="it's $(a) ", dir=runs))
+    for name in files.split():
+        (run / name).parent.mkdir(parents=True, exist_ok=True)
+        (run / name).touch()
+    text = shared_box.call("mount_run", run=run.name).output
+    assert ("This is" in text) == bool(said)
+    assert [part for part in said if part not in text] == []

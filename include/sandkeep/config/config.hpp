@@ -9,6 +9,7 @@
 #include "sandkeep/base/units.hpp"
 #include "sandkeep/config/accounts.hpp"
 #include "sandkeep/config/audience.hpp"
+#include "sandkeep/config/bucket.hpp"
 #include "sandkeep/config/connectors.hpp"
 #include "sandkeep/config/environments.hpp"
 #include "sandkeep/config/memory.hpp"
@@ -21,6 +22,12 @@ namespace sandkeep::config {
 /// A folder whose child folders are runs.
 struct RunFolder {
   fs::path path;
+  Audience audience;
+};
+
+/// A place in a bucket whose child folders are runs.
+struct RunBucket {
+  Bucket bucket;
   Audience audience;
 };
 
@@ -57,6 +64,7 @@ struct Config {
   std::uint64_t total_memory = 0;
   std::uint64_t disk_reserve = 512 * mib;
   std::vector<RunFolder> runs;
+  std::vector<RunBucket> buckets;
   Git git;
   Connectors connectors;
   std::map<std::string, container::Resources> profiles;

@@ -21,6 +21,8 @@ struct Exhibit {
   std::string name;
   fs::path source;
   Access access = Access::read_only;
+  /// A mount that is in no namespace yet, to show in place of `source`. It is only borrowed.
+  int tree = -1;
 };
 
 /// Where exhibits appear. Unlike their sources, it can be reached by any user.
@@ -36,7 +38,11 @@ void enter_stage(const std::vector<Exhibit>& exhibits);
 void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
                    const fs::path& target);
 
-/// Mounts a dataset at `target` in a running container. This thread stays in its namespace.
-void mount_into(const Fd& process, const fs::path& source, const fs::path& target);
+// These two leave their thread in the container's mount namespace.
+
+/// Mounts an exhibit at `target` in a running container.
+void mount_into(const Fd& process, const Exhibit& exhibit, const fs::path& target);
+/// A handle on what is mounted at `target` in a running container.
+Fd open_within(const Fd& process, const fs::path& target);
 
 }  // namespace sandkeep::container

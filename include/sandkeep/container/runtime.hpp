@@ -15,6 +15,8 @@ struct Share {
   fs::path source;
   fs::path target;
   Access access = Access::read_only;
+  /// As in an Exhibit.
+  int tree = -1;
 };
 
 /// All that makes up one container.

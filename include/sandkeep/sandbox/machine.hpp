@@ -5,8 +5,7 @@
 
 #include "sandkeep/base/rpc.hpp"
 #include "sandkeep/egress/proxy.hpp"
-#include "sandkeep/sandbox/folders.hpp"
-#include "sandkeep/sandbox/host.hpp"
+#include "sandkeep/sandbox/run_mounts.hpp"
 #include "sandkeep/sandbox/script_port.hpp"
 
 namespace sandkeep::sandbox {
@@ -30,7 +29,9 @@ class Machine {
 
   /// Connects anew to a container that is running.
   Task<> connect(guest::NamedValues secrets = {});
-  Task<> mount_run(std::string name, fs::path source);
+  Task<> mount_run(std::string name, std::string source);
+  Task<RunMounts::Report> mend_runs();
+  [[nodiscard]] bool runs_sound() const { return runs_.sound(); }
 
   Task<bool> ends_within(Duration wait);
   [[nodiscard]] bool running() const { return container_ && container_->running(); }
@@ -44,13 +45,14 @@ class Machine {
   Task<> launch(std::function<container::Container()> start, guest::NamedValues secrets = {});
   void open_proxy(Fd listener);
   void stop_listening();
-  [[nodiscard]] container::Plan with_runs(container::Plan plan) const;
+  [[nodiscard]] std::shared_ptr<const container::Container> running_container() const;
   [[nodiscard]] guest::Greeting greeting(guest::NamedValues secrets) const;
 
   const Host& host_;
   const container::Runtime& runtime_;
   const SandboxRecord& record_;
   const Folders& folders_;
+  RunMounts runs_;
   std::shared_ptr<const container::Container> container_;
   std::shared_ptr<rpc::Client> agent_;
   std::optional<egress::Proxy> proxy_;

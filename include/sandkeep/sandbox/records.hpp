@@ -68,7 +68,7 @@ struct Details {
   bool outputs_removed = false;
   /// Fixed, so that sets and hashes mean the same in a fresh interpreter.
   std::uint32_t hash_seed = 0;
-  /// Each mounted run's name, and its folder on the host.
+  /// Each mounted run's name, and its source.
   std::map<std::string, std::string> mounts;
 
   /// The variables that exist now, against which a loss is told.
@@ -123,6 +123,13 @@ struct StepRecord {
   std::string previews;
 };
 
+/// Lets `account` mount the outputs of another's sandbox.
+struct Grant {
+  std::string sandbox;
+  std::string owner;
+  std::string account;
+};
+
 class Records {
  public:
   /// Refuses a file that a later release wrote.
@@ -159,6 +166,18 @@ class Records {
   std::optional<Setup> find_setup(const Setup& wanted, Timestamp now);
   /// Forgets the results that are no longer offered or used, and returns the others' layers.
   std::vector<std::string> prune_setups(Timestamp now);
+
+  // Outputs as runs, in records_grants.cpp.
+
+  void add_grant(const std::string& id, const std::string& account);
+  void remove_grant(const std::string& id, const std::string& account);
+  bool is_granted(const std::string& id, const std::string& account);
+  /// Those that the account gave, and those that it got.
+  std::vector<Grant> grants_of(const std::string& account);
+  void forget_grants(const std::string& account);
+  /// The IDs of sandboxes, last used first.
+  std::vector<std::string> latest_owned(const std::string& account, std::int64_t limit);
+  std::vector<std::string> latest_granted(const std::string& account, std::int64_t limit);
 
   /// Returns once every change so far would survive a power cut.
   Task<> flush();

@@ -51,7 +51,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<Frame> ask(std::string operation, Frame request, Deadline deadline = never);
   /// What is known of the variables. Never wakes the sandbox, and never waits for a step.
   Task<guest::Inventory> inspect();
-  Task<> mount_run(std::string name, fs::path source);
+  Task<> mount_run(std::string name, std::string source);
   /// For the next reply. An empty note is none.
   void leave_note(std::string note);
   guest::Notices take_notices();
@@ -70,6 +70,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   [[nodiscard]] bool ready() const;
   /// Also runs the setup script, if that is still to do.
   Task<> wake();
+  /// Mends dead mounts, and drops those that are no longer allowed. Never wakes the sandbox.
+  Task<> review_runs();
   /// Nothing if, without force, the sandbox turned out to be in use.
   Task<std::optional<Slumber>> hibernate(Force force);
 
@@ -167,6 +169,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   std::optional<guest::Inventory> inventory_;
   bool checking_vitals_ = false;
   bool measuring_disk_ = false;
+  bool reviewing_runs_ = false;
   bool on_duty_ = false;
   bool export_due_ = false;
 };

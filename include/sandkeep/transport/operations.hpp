@@ -44,5 +44,7 @@ const Operation* find_rebuild_operation(const std::string& name);
 const Operation* find_memory_operation(const std::string& name);
 /// The same, among those on tokens, accounts and the audit log.
 const Operation* find_account_operation(const std::string& name);
+/// The same, among those that grant outputs to colleagues.
+const Operation* find_grant_operation(const std::string& name);
 
 }  // namespace sandkeep::transport

@@ -1,0 +1,1 @@
+../test/system/s3_server.py
