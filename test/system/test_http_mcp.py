@@ -227,7 +227,7 @@ def outputs(site):
         truncate -s 4M full; truncate -s 4194305 over
         ln -s {secret} link; ln -s {secret.parent} folder-link; mkfifo fifo"""
     )
-    assert made.output == ""
+    assert made.output.startswith("Saved ")
     box.call("end_sandbox")
     return f"sandkeep://outputs/{box.id}/"
 
@@ -312,7 +312,7 @@ def test_resources_keep_to_an_environments_tools(site):
     site.server.configure('[environments.closed]\ntools = ["bash"]')
     client = site.client(site.token("eva"))
     box = client.sandbox(environment="closed")
-    assert box.bash("echo private > /outputs/note").output == ""
+    assert box.bash("echo private > /outputs/note").output == "Saved /outputs/note"
     assert listed_outputs(client.request("resources/list")) == []
     uri = f"sandkeep://outputs/{box.id}/note"
     assert "read_file" in refusal(client, "resources/read", uri=uri).message
