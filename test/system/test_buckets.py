@@ -47,9 +47,9 @@ def mounters(s3):
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if b"\0mount\0" in (process / "cmdline").read_bytes():
-                if f"={s3.endpoint}\0".encode() in (process / "environ").read_bytes():
-                    found.append(int(process.name))
+            mounts = b"\0mount\0" in (process / "cmdline").read_bytes()
+            if mounts and f"={s3.endpoint}\0".encode() in (process / "environ").read_bytes():
+                found.append(int(process.name))
     return found
 
 
