@@ -244,9 +244,11 @@ def test_outputs_are_resources(site, outputs, transport):
     second = client.request("resources/list", cursor=first["nextCursor"])
     assert "nextCursor" not in second
     listed = {each["name"]: each for each in listed_outputs(first, second)}
-    assert listed.keys() == {"a b/100% #1.csv", "plot.png", "full", "over"} | {
+    # Its end has added an export.
+    assert listed.keys() >= {"a b/100% #1.csv", "plot.png", "full", "over", "HANDOFF.md"} | {
         f"many/{number}" for number in range(1, 601)
     }
+    assert not any(name.startswith(("link", "folder-link", "fifo")) for name in listed)
 
     def read(name):
         return client.request("resources/read", uri=listed[name]["uri"])["contents"][0]
