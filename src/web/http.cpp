@@ -1,11 +1,8 @@
 #include "sandkeep/web/http.hpp"
 
 #include <strings.h>
-#include <sys/uio.h>
 
 #include <algorithm>
-
-#include "sandkeep/base/files.hpp"
 
 namespace sandkeep::web {
 namespace {
@@ -15,19 +12,6 @@ auto is_named(std::string_view name) {
     return field.first.size() == name.size() &&
            ::strncasecmp(field.first.data(), name.data(), name.size()) == 0;
   };
-}
-
-Task<std::string> read_part_of(std::shared_ptr<Fd> file, std::uint64_t offset, std::size_t wanted) {
-  std::string bytes(wanted, '\0');
-  const auto read_with = [&](int flags) {
-    const iovec space{bytes.data(), wanted};
-    return ::preadv2(file->get(), &space, 1, static_cast<off_t>(offset), flags);
-  };
-  // What is in the page cache needs no thread.
-  ssize_t count = read_with(RWF_NOWAIT);
-  if (count <= 0) count = co_await off_loop([&] { return check(read_with(0), "read a file"); });
-  bytes.resize(count);
-  co_return bytes;
 }
 
 }  // namespace
@@ -63,10 +47,6 @@ std::string Request::parameter(const std::string& name) const {
   return found == query.end() ? "" : found->second;
 }
 
-Task<bool> EventStream::send(std::string_view event, const Json& data) {
-  return send_text(event, dump_json(data));
-}
-
 Task<bool> EventStream::send_text(std::string_view event, std::string_view line) {
   return write(fmt::format("event: {}\ndata: {}\n\n", event, line));
 }
@@ -95,18 +75,6 @@ Response respond_events(Events events) {
 Response respond_download(std::string content_type, Download download) {
   Response response{.body = std::move(download)};
   response.headers.add("Content-Type", std::move(content_type));
-  return response;
-}
-
-Response respond_file(std::string content_type, Fd file) {
-  const struct stat facts = stat_of(file);
-  if (!S_ISREG(facts.st_mode)) fail(ErrorCode::invalid, "only a regular file can be downloaded");
-  const auto shared = std::make_shared<Fd>(std::move(file));
-  Response response = respond_download(
-      std::move(content_type),
-      {static_cast<std::uint64_t>(facts.st_size), std::bind_front(read_part_of, shared)});
-  response.headers.add("ETag", fmt::format(R"("{:x}-{:x}-{:x}")", facts.st_size,
-                                           facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec));
   return response;
 }
 

@@ -7,15 +7,9 @@ import sqlite3
 
 import pytest
 from harness import gate, wait_until
-from serving import STATELESS, HttpError, Site
+from serving import STATELESS, HttpError
 
 OPERATOR = getpass.getuser()
-
-
-@pytest.fixture(scope="module")
-def site(server):
-    with contextlib.closing(Site(server)) as running:
-        yield running
 
 
 @pytest.fixture(autouse=True)

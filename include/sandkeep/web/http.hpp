@@ -114,7 +114,6 @@ class EventStream {
  public:
   virtual ~EventStream() = default;
 
-  Task<bool> send(std::string_view event, const Json& data);
   /// `line` has no line break.
   Task<bool> send_text(std::string_view event, std::string_view line);
   /// Proxies close a stream that says nothing for about a minute.
@@ -146,8 +145,6 @@ Response respond(std::string content_type, std::string body, Status status = Sta
 Response respond_json(const Json& body, Status status = Status::ok);
 Response respond_events(Events events);
 Response respond_download(std::string content_type, Download download);
-/// Sends an open regular file, with an ETag.
-Response respond_file(std::string content_type, Fd file);
 /// The body is `{"error": message}`.
 Response refuse(Status status, std::string_view message);
 
