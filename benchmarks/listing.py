@@ -33,7 +33,7 @@ def measure(bench: Bench, report: Report) -> None:
     ours, theirs = "sandkeep (requests a second)", "TypeScript SDK (requests a second)"
     script = bench.new_folder() / "list.lua"
     script.write_text(SCRIPT)
-    with bench.sandkeep("[http]\nrequests_per_second = 1e6") as server, server.serve() as client:
+    with bench.sandkeep() as server, server.serve() as client:
         tools = client.request("tools/list")["tools"]
         with sdk_server(tools) as peer:
             server.settle()

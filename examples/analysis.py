@@ -16,7 +16,7 @@ import sys
 import tempfile
 import textwrap
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -262,10 +262,14 @@ def main(binary: str) -> None:
     heading("The analysis outlived its client, and every answer is right.")
 
 
-if __name__ == "__main__":
+def run(example: Callable[[str], None], usage: str | None) -> None:
     if len(sys.argv) != 2:
-        sys.exit(__doc__)
+        sys.exit(usage)
     try:
-        main(sys.argv[1])
+        example(sys.argv[1])
     except (ExampleError, OSError) as error:
         sys.exit(f"The example failed: {error}\n`{sys.argv[1]} doctor` checks this host.")
+
+
+if __name__ == "__main__":
+    run(main, __doc__)

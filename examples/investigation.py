@@ -11,11 +11,10 @@ import contextlib
 import json
 import random
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from analysis import Chat, ExampleError, check, heading, remove_folder
+from analysis import Chat, ExampleError, check, heading, remove_folder, run
 
 PACKAGES = Path(__file__).resolve().parents[1] / "test/typescript/node_modules"
 FILESYSTEM_SERVER = PACKAGES / "@modelcontextprotocol/server-filesystem/dist/index.js"
@@ -106,9 +105,4 @@ def main(binary: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    try:
-        main(sys.argv[1])
-    except (ExampleError, OSError) as error:
-        sys.exit(f"The example failed: {error}")
+    run(main, __doc__)

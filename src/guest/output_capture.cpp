@@ -141,10 +141,16 @@ std::size_t OutputCapture::Source::drain() {
 
 Task<> OutputCapture::pump(std::shared_ptr<Source> source) {
   constexpr std::size_t trickle = 16 * kib;
+  bool widened = false;
   while (!source->at_end) {
     co_await readable(source->reader.get());
+    const std::size_t count = source->drain();
+    // A fast writer would fill the usual pipe during each pause.
+    if (count >= trickle && !std::exchange(widened, true)) {
+      ::fcntl(source->reader.get(), F_SETPIPE_SZ, mib);
+    }
     // Letting lines gather spares the writer a context switch for each.
-    if (source->drain() < trickle && !source->at_end) co_await sleep_for(Duration(1));
+    if (count < trickle && !source->at_end) co_await sleep_for(Duration(1));
   }
   source->log.seal();
   source->reader.close();

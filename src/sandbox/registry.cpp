@@ -185,6 +185,7 @@ void Registry::tend_all() {
   std::erase_if(sandboxes_, [](const auto& entry) {
     return entry.second.use_count() == 1 && entry.second->record().power == Power::hibernated;
   });
+  if (!config->spares && spares_.memory_claim() > 0) start(spares_.drop_all());
   if (memory_claimed() > config->total_memory && (!shedding_ || shedding_->done())) {
     shedding_.emplace(free_memory(0));
   }

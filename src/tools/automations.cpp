@@ -8,6 +8,13 @@
 namespace sandkeep::tools {
 namespace {
 
+/// Wider than a parameter's name, so that a misspelled one is reported.
+bool is_placeholder_name(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+  });
+}
+
 /// Replaces each `{{name}}` in one pass, so that a value is never read as a placeholder. Braces
 /// around anything but a name stay.
 std::string fill_placeholders(std::string_view text,
@@ -17,7 +24,7 @@ std::string fill_placeholders(std::string_view text,
     const std::size_t open = text.rfind("{{", close);
     const std::string name(
         open == std::string_view::npos ? "" : trim(text.substr(open + 2, close - open - 2)));
-    filled += is_variable_name(name) ? std::string(text.substr(0, open)) + value_of(name)
+    filled += is_placeholder_name(name) ? std::string(text.substr(0, open)) + value_of(name)
                                      : std::string(text.substr(0, close + 2));
     text.remove_prefix(close + 2);
   }

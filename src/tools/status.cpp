@@ -5,7 +5,7 @@
 namespace sandkeep::tools {
 namespace {
 
-constexpr std::int64_t max_sandboxes_listed = 30;
+constexpr std::int64_t max_sandboxes_listed = 20;
 
 std::string describe_environment(const config::Environment& environment) {
   std::string text = fmt::format("image {}, network {}, profile {}", environment.image,
@@ -18,17 +18,16 @@ std::string describe_environment(const config::Environment& environment) {
 
 Reply list_sandboxes(Call& call) {
   sandbox::Host& host = call.registry.host();
-  const Json summaries =
-      summarize(call.registry, call.account, sandbox::Phase::live, max_sandboxes_listed);
+  Json summaries =
+      summarize(call.registry, call.account, sandbox::Phase::live, max_sandboxes_listed + 1);
+  const bool more = std::ssize(summaries) > max_sandboxes_listed;
+  if (more) summaries.erase(max_sandboxes_listed);
   Reply reply{.text = summaries.empty()
                           ? R"(This account has no sandboxes. Pass sandbox_id "new" to make one.)"
                           : "Sandboxes, last used first. Use one only if this chat made it or the "
                             "user names it:"};
   for (const Json& summary : summaries) append_line(reply.text, describe_summary(summary));
-  if (const std::uint64_t all = host.records.count_live(call.account); all > summaries.size()) {
-    append_line(reply.text,
-                fmt::format("… and {} more, which `sandkeep ls` shows.", all - summaries.size()));
-  }
+  if (more) append_line(reply.text, "… and older ones, which `sandkeep ls` shows.");
   const std::shared_ptr<const config::Config> config = host.config.current();
   append_line(reply.text, "Environments for new_sandbox:");
   for (const auto& [name, environment] : config->environments) {

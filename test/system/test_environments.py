@@ -37,7 +37,7 @@ network = "none"
 profile = "small"
 
 [automations.confused]
-prompt = "Report in {{FORMAT}}."
+prompt = "Report in {{FORMAT}} for {{time-window}}."
 variables = { FORMAT = "markdown" }
 """
 
@@ -167,6 +167,7 @@ def test_automations_are_prompts(client):
     assert prompts["triage"]["description"] == "Look for errors."
     assert prompts["triage"]["arguments"] == [{"name": "service", "required": True}]
     assert prompts["report"]["arguments"] == []
+    assert [each["name"] for each in prompts["confused"]["arguments"]] == ["FORMAT", "time-window"]
 
 
 def test_parameters_beat_arguments_and_built_ins_beat_both(client):

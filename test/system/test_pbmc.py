@@ -10,7 +10,6 @@ pytestmark = pytest.mark.slow
 ENVIRONMENT = """
 [environments.default]
 image = "multiomics"
-setup = 'echo MAMBA_SSL_VERIFY=$SSL_CERT_FILE >> "$SANDKEEP_ENV"'
 """
 STEPS = [
     """import json, scanpy as sc, tabulate
