@@ -26,15 +26,6 @@ Task<Identity> Directory::identify(std::string token) {
   co_return std::move(*holder);
 }
 
-Task<std::optional<Identity>> Directory::authenticate(std::string token) {
-  try {
-    co_return co_await identify(std::move(token));
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::invalid && error.code() != ErrorCode::denied) throw;
-  }
-  co_return std::nullopt;
-}
-
 Task<std::string> Directory::create_token(std::string account, TokenWishes wishes) {
   if (account != local_account()) require_account_name(account);
   std::string token;

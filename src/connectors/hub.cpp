@@ -38,17 +38,17 @@ std::vector<std::string> require_connectors(const config::Config& config,
 }
 
 const RemoteTool& offered_tool(const RemoteTools& tools, const config::Connector& settings,
-                               const std::string& connector, const std::string& name) {
-  const auto tool = tools.find(name);
+                               const std::string& connector, const std::string& tool_name) {
+  const auto tool = tools.find(tool_name);
   if (tool == tools.end()) {
     blame(connector, ErrorCode::not_found,
-          fmt::format("has no tool `{}`; `find_tools` lists them", abbreviate(name)));
+          fmt::format("has no tool `{}`; `find_tools` lists them", abbreviate(tool_name)));
   }
-  if (settings.offers(name, tool->second.read_only)) return tool->second;
+  if (settings.offers(tool_name, tool->second.read_only)) return tool->second;
   fail(ErrorCode::denied,
        "`{0}.{1}` is not offered: {2}the operator has not listed it in `tools` of "
        "[connectors.{0}].",
-       connector, abbreviate(name),
+       connector, abbreviate(tool_name),
        tool->second.read_only ? "" : "it is not marked read-only, and ");
 }
 

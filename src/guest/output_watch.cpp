@@ -85,12 +85,10 @@ bool OutputWatch::walk(const std::string& start, std::size_t limit, Listing* lis
   return true;
 }
 
-bool OutputWatch::take_events(Listing* written) {
+bool OutputWatch::read_events(std::set<std::string>& files, std::set<std::string>& folders) {
   // A job that never stops writing must not hold the agent here.
   constexpr int max_reads = 64;
   alignas(inotify_event) std::array<char, 64 * kib> buffer;
-  std::set<std::string> files;
-  std::set<std::string> folders;
   bool complete = true;
   for (int reads = 0; reads < max_reads; ++reads) {
     const ssize_t size = ::read(events_.get(), buffer.data(), buffer.size());
@@ -106,6 +104,13 @@ bool OutputWatch::take_events(Listing* written) {
           .insert(fs::path(watched_[event->wd]) / name);
     }
   }
+  return complete;
+}
+
+bool OutputWatch::take_events(Listing* written) {
+  std::set<std::string> files;
+  std::set<std::string> folders;
+  bool complete = read_events(files, folders);
   for (const std::string& folder : folders) {
     if (std::error_code gone; fs::is_symlink(root_ / folder, gone)) continue;
     if (!walk(folder, max_entries_listed, written)) complete = false;

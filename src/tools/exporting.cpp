@@ -63,7 +63,8 @@ Task<std::vector<StepRecord>> load_step_records(sandbox::Sandbox& sandbox) {
       fail(ErrorCode::invalid, "the steps' code and output pass the export's limit of {}",
            format_size(max_total_bytes));
     }
-    std::move(steps.rbegin(), steps.rend(), std::back_inserter(records));
+    std::ranges::reverse(steps);
+    std::ranges::move(steps, std::back_inserter(records));
     co_await sleep_for(Duration::zero());
   }
   std::ranges::reverse(records);

@@ -214,11 +214,11 @@ def test_the_audit_log_has_who_what_where_and_how_but_no_content(server, site):
 
 def test_a_caller_cannot_forge_an_entry(server, site):
     forgery = '"}\n{"account":"victim","sandbox":"","outcome":"ok"}\n\x1b[2J\u2028'
-    box = site.client(site.token("gus")).sandbox()
+    box = site.client(site.token("forger")).sandbox()
     box.client.sandbox(forgery).call("status")
     box.call("share_file", path=forgery, upload=True)
     assert server.json("audit", "--account", "victim") == []
-    shown = server.cli("audit", "--account", "gus").stdout
+    shown = server.cli("audit", "--account", "forger").stdout
     assert (len(shown.splitlines()), "\x1b" in shown) == (4, False)
     log = (server.state / "records/audit.log").read_text()
     assert "victim" not in {json.loads(line)["account"] for line in log.splitlines()}

@@ -46,8 +46,6 @@ class Directory {
   /// The holder of a bearer token. Throws `invalid` for a token that proves nothing, `denied` for a
   /// holder who may not come in, and `unavailable` if that cannot be told now.
   Task<Identity> identify(std::string token);
-  /// The same, with nothing in place of `invalid` and `denied`.
-  Task<std::optional<Identity>> authenticate(std::string token);
   /// Makes the account if need be. The token is on disk when this returns it.
   Task<std::string> create_token(std::string account, TokenWishes wishes = {});
 

@@ -30,7 +30,8 @@ class OutputWatch {
   /// Watches the folders from `start` down, if inotify is in use, and lists their files if there is
   /// a `listing`. False if there are more than `limit` entries.
   bool walk(const std::string& start, std::size_t limit, Listing* listing);
-  /// False if some were missed.
+  // Both are false if some were missed.
+  bool read_events(std::set<std::string>& files, std::set<std::string>& folders);
   bool take_events(Listing* written);
   void list_file(const std::string& path, Listing& listing) const;
 
