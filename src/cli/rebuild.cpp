@@ -1,6 +1,7 @@
 #include "sandkeep/cli/rebuild.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -13,14 +14,34 @@
 namespace sandkeep::cli {
 namespace {
 
-/// A later export of a sandbox may replace an earlier one, and nothing else.
+/// Its time is when the export was copied.
+fs::path export_record_in(const fs::path& folder) {
+  return folder / sandbox::export_folder / tools::analysis_file;
+}
+
+void refuse_later_changes(const fs::path& place, fs::file_time_type copied_at) {
+  const auto examine = [&](const fs::path& file) {
+    if (!fs::is_regular_file(file) || fs::last_write_time(file) <= copied_at) return;
+    fail(ErrorCode::invalid, "{} changed after the last export; move it, or use another folder",
+         dump_json(file.native()));
+  };
+  examine(place);
+  if (!fs::is_directory(place)) return;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(place)) {
+    examine(entry.path());
+  }
+}
+
+/// A later export of a sandbox may replace an earlier one that nobody has edited, and nothing else.
 void refuse_to_overwrite(Context& context, const std::string& id, const fs::path& folder) {
-  if (fs::exists(folder / sandbox::export_folder) && read_analysis(folder).sandbox_id == id) return;
+  const bool again =
+      fs::exists(folder / sandbox::export_folder) && read_analysis(folder).sandbox_id == id;
   const Json request = {
       {"id", id}, {"path", guest::layout::outputs}, {"offset", 0}, {"on_host", true}};
   const Frame listing = context.ask("fetch", request);
   for (const std::string_view name : split(listing.payload, '\0')) {
-    if (!fs::exists(fs::symlink_status(folder / name))) continue;
+    if (again) refuse_later_changes(folder / name, fs::last_write_time(export_record_in(folder)));
+    if (again || !fs::exists(fs::symlink_status(folder / name))) continue;
     fail(ErrorCode::invalid, "{} is in the way; export to another folder",
          dump_json((folder / name).native()));
   }
@@ -34,6 +55,7 @@ int export_command(Context& context) {
   const fs::path folder = context.text("--to");
   refuse_to_overwrite(context, id, folder);
   download_outputs(context, id, folder);
+  ::utimensat(AT_FDCWD, export_record_in(folder).c_str(), nullptr, 0);
   print_report(fmt::format("Copied the outputs to {}.", folder.native()));
   return 0;
 }

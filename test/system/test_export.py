@@ -103,6 +103,18 @@ def test_the_export_has_it_all(study):
     assert steps[8]["metadata"]["tags"] == ["skip-execution"]
 
 
+def test_exporting_again_spares_a_notebook_that_was_edited(study, tmp_path):
+    export = ("export", study.box.id, "--to", tmp_path / "export")
+    for _ in range(2):
+        study.server.cli(*export)
+    notebook = tmp_path / "export/analysis.ipynb"
+    notebook.write_text("edited")
+    later = notebook.stat().st_mtime + 1  # A file's time is only as fine as the clock's tick.
+    os.utime(notebook, (later, later))
+    assert "changed after the last export" in study.server.cli(*export, check=False).stderr
+    assert notebook.read_text() == "edited"
+
+
 def test_its_packages_install_and_its_notebook_runs_top_to_bottom(study):
     client = study.server.client()
     made = client.call("new_sandbox", rebuild_from=study.box.id)
