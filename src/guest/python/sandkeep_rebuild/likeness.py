@@ -115,12 +115,20 @@ class Likeness:
     def _is_timing(self, pieces: list[str], at: int) -> bool:
         lead = bare("".join(pieces[max(at - 20, 0) : at]))
         rest = bare("".join(pieces[at + 1 : at + 21]))
+        # With no words around it, a whole number is likelier a count.
+        alone = not lead + rest and not pieces[at].isdigit()
         return any(
             lead.endswith(before)
             and rest.startswith(after)
-            and (before or after or not lead + rest)
+            and not _meet_in_word(lead.removesuffix(before), before)
+            and not _meet_in_word(after, rest.removeprefix(after))
+            and (before or after or alone)
             for before, after in self.cues
         )
+
+
+def _meet_in_word(left: str, right: str) -> bool:
+    return left[-1:].isalpha() and right[:1].isalpha()
 
 
 def printed_lines(output: str) -> list[str]:
