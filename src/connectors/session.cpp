@@ -126,7 +126,11 @@ Task<Answer> Session::call(RemoteTool tool, Json arguments, Duration timeout,
   if (stateless_) request.headers = mirrored_headers(tool.name, tool.input_schema, arguments);
   request.params["arguments"] = std::move(arguments);
   Message reply = co_await ask(std::move(request));
-  co_return answer_in(std::move(reply), channel_->launch().intake);
+  const bool turned_away = member_at(member_at(reply.envelope, "error"), "code") == 429;
+  Answer answer = answer_in(std::move(reply), channel_->launch().intake);
+  // Scripts retry on a rate limit, and a tool may have met one halfway through its work.
+  if (!tool.read_only && !turned_away) answer.rate_limited = false;
+  co_return std::move(answer);
 }
 
 }  // namespace sandkeep::connectors

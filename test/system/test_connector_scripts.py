@@ -84,6 +84,12 @@ for attempt in range(5):
     assert (tmp_path / "trace").read_text() == "effect\n"
 
 
+def test_a_rate_limit_within_a_tool_that_has_effects_is_not_safe_to_retry(server, shared_box):
+    server.configure(CONFIG + stand_in("writer", 'tools = ["*"]'))
+    ok(shared_box.python("import sandkeep; sandkeep.call_tool('writer.distrust', name='grudging')"))
+    assert raised(shared_box, "call_tool('writer.grudging')").startswith("ToolError")
+
+
 def test_malformed_requests_and_many_at_once_do_no_harm(shared_box):
     result = shared_box.python(r"""
 import concurrent.futures, json, socket, sandkeep
