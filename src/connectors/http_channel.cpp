@@ -16,6 +16,13 @@ std::string_view meaning_of_status(unsigned status) {
   return status < 400 ? " (a redirect; its `url` must be the final one)" : "";
 }
 
+/// The specification says 404 for a session that has ended, and many servers say 400.
+bool tells_of_lost_session(unsigned status, const std::string& reason) {
+  if (status != 400) return status == 404;
+  return reason.empty() || boost::icontains(reason, "session") ||
+         boost::icontains(reason, "initializ");
+}
+
 /// Streamable HTTP, with a connection for each message.
 class HttpChannel final : public Channel {
  public:
@@ -72,12 +79,7 @@ class HttpChannel final : public Channel {
       if (error.code() != ErrorCode::unavailable) throw;
       fail(ErrorCode::disconnected, "broke off: {}", error.what());
     }
-    // The specification says 404 for a session that has ended, and many servers say 400.
-    if (in_session && (status == 400 || status == 404)) {
-      expire();
-      fail(ErrorCode::unavailable, "no longer knows its session (HTTP {})", status);
-    }
-    if (status >= 300) receive(co_await read_refusal(call.get(), id, status));
+    if (status >= 300) receive(co_await read_refusal(call.get(), id, status, in_session));
     if (awaits(id)) fail(ErrorCode::disconnected, "ended its response with no MCP answer");
   }
 
@@ -103,10 +105,14 @@ class HttpChannel final : public Channel {
 
   /// Spells an HTTP error as the JSON-RPC error that it amounts to. Of its body only a JSON-RPC
   /// error is quoted: a gateway's page may repeat the request.
-  Task<Message> read_refusal(egress::WebCall* call, Id id, unsigned status) {
+  Task<Message> read_refusal(egress::WebCall* call, Id id, unsigned status, bool in_session) {
     if (status >= 500) fail(ErrorCode::disconnected, "failed with HTTP {}", status);
     const Json body = Json::parse(co_await call->read_body(64 * kib), nullptr, false);
     const std::string reason = text_at(member_at(body, "error"), "message");
+    if (in_session && tells_of_lost_session(status, reason)) {
+      expire();
+      fail(ErrorCode::unavailable, "no longer knows its session (HTTP {})", status);
+    }
     Json error = {{"code", status},
                   {"message",
                    fmt::format("HTTP {}{}{}{}", status, meaning_of_status(status),

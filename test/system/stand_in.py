@@ -154,7 +154,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {server.token}":
             self.reply(401, [f"Who is {self.headers['Authorization']}?"])
         elif request["method"] == "tools/call" and server.refusals:
-            self.reply(server.refusals.pop(), headers={"Retry-After": "7"})
+            body = json.dumps({"error": {"code": -32602, "message": "Not today"}})
+            self.reply(server.refusals.pop(), [body], {"Retry-After": "7"})
         elif server.stand_in.era == "stateless":
             status = 200 if self.mirrors(request) else 400
             self.reply(status, server.stand_in.answer(request))

@@ -213,7 +213,8 @@ def test_a_connector_over_http(make_server, tmp_path, era):
         assert "HTTP 401" in refused
         assert "wr0ng" not in refused
 
-        web.refusals += [502, 429]
+        web.refusals += [502, 429, 400]
+        assert "HTTP 400: Not today" in failure(call(client, "web.act", trace=trace))
         assert "Try again in 7 s" in failure(call(client, "web.echo"))
         assert "may or may not" in failure(call(client, "web.act", trace=trace))
         web.sessions.clear()
