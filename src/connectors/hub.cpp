@@ -172,6 +172,7 @@ Task<std::shared_ptr<const Answer>> Hub::call(ToolCall call,
 }
 
 void Hub::park(const ToolCall& call, PendingAnswer answer) {
+  if (find_parked(call)) return;
   if (parked_.size() == max_parked) {
     parked_.erase(std::ranges::min_element(
         parked_, {}, [](const auto& entry) { return entry.second.dropped_at; }));
@@ -179,9 +180,14 @@ void Hub::park(const ToolCall& call, PendingAnswer answer) {
   parked_.emplace(parking_key(call), Parked{std::move(answer)});
 }
 
-std::optional<PendingAnswer> Hub::unpark(const ToolCall& call) {
-  if (const auto entry = parked_.extract(parking_key(call))) return entry.mapped().answer;
-  return std::nullopt;
+std::optional<PendingAnswer> Hub::find_parked(const ToolCall& call) const {
+  const auto entry = parked_.find(parking_key(call));
+  if (entry == parked_.end()) return std::nullopt;
+  return entry->second.answer;
+}
+
+void Hub::unpark(const ToolCall& call) {
+  parked_.erase(parking_key(call));
 }
 
 /// Stops the connectors that hung or left the configuration, and drops answers that nobody fetched.

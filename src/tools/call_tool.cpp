@@ -88,16 +88,19 @@ Task<Reply> call_connector(Call& call) {
                                     parse_tool_arguments(call.text("arguments"))};
   co_await check_destination(call);
   connectors::Hub& hub = *call.registry.host().connectors;
-  std::optional<connectors::PendingAnswer> answer = hub.unpark(wanted);
-  if (!answer) answer.emplace(hub.call(wanted, call.exchange));
+  std::optional<connectors::PendingAnswer> answer = hub.find_parked(wanted);
+  const bool resumed = answer.has_value();
+  if (!resumed) answer.emplace(hub.call(wanted, call.exchange));
 
   if (!co_await call.await(Pending<Json>(end_of_call(*answer)),
                            "Calling " + abbreviate(wanted.tool))) {
-    if (!call.exchange->cancelled) hub.park(wanted, *answer);
+    if (!resumed && !call.exchange->cancelled) hub.park(wanted, *answer);
     co_return Reply{.text = "The connector is still at work.",
                     .advice = no_second_call,
                     .status = guest::Status::running};
   }
+  // Only now, so that a wait that is given up does not let the next one repeat the call.
+  if (resumed && call.exchange->attended()) hub.unpark(wanted);
   const std::shared_ptr<const connectors::Answer> finished = answer->value();
   try {
     co_return co_await hand_over(call, finished);

@@ -174,6 +174,10 @@ def test_a_slow_call_goes_on_and_is_fetched_not_repeated(make_server, tmp_path):
     wait_until(slow["trace"].exists)
     assert call(client, "one.act", **slow).status == "running"
     server.configure(settings)
+    given_up = start(client, "one.act", **slow)
+    client.call("find_tools")  # A round trip, so that the daemon has what was sent before.
+    client.notify("notifications/cancelled", requestId=given_up.id)
+    client.call("find_tools")
     slow["until"].touch()
     assert call(client, "one.act", **slow).text == "acted"
     assert slow["trace"].read_text() == "effect\n"

@@ -47,7 +47,8 @@ class Hub {
   /// Keeps a call whose answer could not be handed over, so that the same call, made again within
   /// a while of its end, gets that answer and has no second effect.
   void park(const ToolCall& call, PendingAnswer answer);
-  std::optional<PendingAnswer> unpark(const ToolCall& call);
+  [[nodiscard]] std::optional<PendingAnswer> find_parked(const ToolCall& call) const;
+  void unpark(const ToolCall& call);
 
  private:
   struct Slot {
