@@ -72,9 +72,17 @@ class StdioChannel final : public Channel {
 
   Task<> transmit(Id id, Json message, egress::Headers /*headers*/,
                   Deadline /*deadline*/) override {
-    const std::string line = dump_json(message) + '\n';
+    // Cancelled calls give up their places, yet wait here for as long as the connector reads none.
+    constexpr std::size_t max_unsent = 64;
+    if (id != 0 && unsent_ >= max_unsent) {
+      expire();
+      fail(ErrorCode::unavailable, "has stopped reading its input");
+    }
+    ++unsent_;
     const Turnstile::Turn turn = co_await writing_.enter();
+    --unsent_;
     if (id != 0 && !awaits(id)) co_return;
+    const std::string line = dump_json(message) + '\n';
     // If this fails the connector is on its way out, and `reap` will say how it ended.
     co_await asio::async_write(input_, asio::buffer(line), asio::as_tuple(asio::use_awaitable));
   }
@@ -158,6 +166,7 @@ class StdioChannel final : public Channel {
   PipeEnd output_{event_loop()};
   PipeEnd errors_{event_loop()};
   Turnstile writing_;
+  std::size_t unsent_ = 0;
   std::string last_errors_;
   Condition changed_;
   int pipes_open_ = 2;
