@@ -173,9 +173,12 @@ Task<std::shared_ptr<const Answer>> Hub::call(ToolCall call,
 
 void Hub::park(const ToolCall& call, PendingAnswer answer) {
   if (find_parked(call)) return;
-  if (parked_.size() == max_parked) {
-    parked_.erase(std::ranges::min_element(
-        parked_, {}, [](const auto& entry) { return entry.second.dropped_at; }));
+  if (parked_.size() >= max_parked) {
+    // One that is still running stays, or fetching it would call the tool again.
+    const auto oldest = std::ranges::min_element(parked_, {}, [](const auto& entry) {
+      return std::pair(!entry.second.answer.done(), entry.second.dropped_at);
+    });
+    if (oldest->second.answer.done()) parked_.erase(oldest);
   }
   parked_.emplace(parking_key(call), Parked{std::move(answer)});
 }

@@ -29,6 +29,8 @@ std::map<std::string, std::string> plain_environment() {
 /// For a value that is written in the file. Masking every one would spoil the data.
 bool looks_like_credential(const std::string& name, const std::string& value) {
   constexpr std::array words{"auth", "cookie", "credential", "key", "pass", "secret", "token"};
+  const bool is_url_with_login = value.contains("://") && value.contains('@');
+  if (is_url_with_login) return true;
   return value.size() >= 8 && !value.starts_with('/') &&
          std::ranges::any_of(words, [&](const char* word) { return boost::icontains(name, word); });
 }
