@@ -62,6 +62,7 @@ def test_what_rightly_differs(code, old, new):
         ("print(datetime.now()); print(len(table))", "700", "699"),
         ("pip install a; wc -l data", "Collecting a\n7", "8"),
         ("apt-get install jq; jq", "Setting up jq\n4", "5"),
+        ("apt-get install jq; grep ERROR log", "Setting up jq\nERROR one", "Reading package lists"),
     ],
 )
 def test_what_must_not(code, old, new):

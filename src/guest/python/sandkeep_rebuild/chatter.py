@@ -24,16 +24,31 @@ _SYSTEM_LINE = re.compile(
     |⚠\ Shard|Audited\ |warning\ +libmamba)""",
     re.VERBOSE,
 )
+# What they say while they install, which a rebuild has done beforehand.
+_INSTALLING_LINE = re.compile(
+    r"""\s*(?:Selecting\ previously|Preparing\ to\ unpack|Unpacking\ |Setting\ up\ |Removing\s
+    |Processing\ triggers|debconf:|update-alternatives:|Running\ hooks|done\.$|(?:Unl|L)inking\s
+    |(?:Prepared|Installed|Uninstalled)\ \d+\ package|[+-]\ \S+==)""",
+    re.VERBOSE,
+)
 
 
 def without_chatter(code: str, old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     """The lines to compare from two runs of a step."""
     if _PIP.search(code):
         old, new = ([line for line in lines if not _PIP_LINE.match(line)] for lines in (old, new))
-    if _SYSTEM.search(code):
-        # A real install prints whatever the packages' own scripts do. So here it is enough that all
-        # else which the step now prints was printed before, in that order.
-        new = [line for line in new if not _SYSTEM_LINE.match(line)]
-        earlier = iter(old)
-        return [], [line for line in new if line not in earlier]
-    return old, new
+    return _without_system_chatter(old, new) if _SYSTEM.search(code) else (old, new)
+
+
+def _without_system_chatter(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Packages' scripts print what they like, so lines amid the installer's own may vanish."""
+    old = [line for line in old if line.strip()]
+    new = [line for line in new if line.strip() and not _SYSTEM_LINE.match(line)]
+    own = [
+        n for n, line in enumerate(old) if _SYSTEM_LINE.match(line) or _INSTALLING_LINE.match(line)
+    ]
+    if not own:
+        return old, new
+    before, amid, after = old[: own[0]], iter(old[own[0] : own[-1] + 1]), old[own[-1] + 1 :]
+    kept = [line for line in new[len(before) : len(new) - len(after)] if line in amid]
+    return before + kept + after, new

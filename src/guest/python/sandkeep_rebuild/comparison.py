@@ -155,4 +155,8 @@ def compare(original: Path, rebuilt: Path) -> dict[str, str]:
     ]
     causes = [f"it first differs at step {step}" if step else text for step, text in found]
     causes += [f"{name} could not be had at {was.get(name)}" for name in pins]
+    unfinished = [number for number, step in old.steps.items() if step["status"] == "running"]
+    causes += [f"step {number} had not finished when it was exported" for number in unfinished]
+    if old.steps and not comparison.same_steps:
+        causes.append("no step could be compared")
     return {"report": "\n".join(report), "cause": next(iter(causes), "")}
