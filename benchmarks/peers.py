@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import queue
 import shlex
 import subprocess
 from collections.abc import Iterator
@@ -25,7 +26,18 @@ class Ipykernel:
         )
         self._client = self._manager.client()
         self._client.start_channels()
-        self._client.wait_for_ready(timeout=PATIENCE_SECONDS)
+        # `wait_for_ready` would end with a pause of 0.2 s, which is no fault of the kernel's.
+        while not self._is_heard():
+            pass
+
+    def _is_heard(self) -> bool:
+        self._client.kernel_info()
+        self._client.get_shell_msg(timeout=PATIENCE_SECONDS)
+        try:
+            self._client.get_iopub_msg(timeout=0.002)
+        except queue.Empty:
+            return False
+        return True
 
     def close(self) -> None:
         self._client.stop_channels()
