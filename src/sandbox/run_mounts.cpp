@@ -107,11 +107,14 @@ Task<container::Share> RunMounts::prepare(std::string name, std::string source,
     // All sandboxes have the same IDs on the host, so the owners need no mapping.
     co_return container::Share{find_outputs_folder(host_, record_.account, source), target};
   }
+  const std::shared_ptr<const config::Config> config = host_.config.current();
   if (!is_in_bucket(source)) {
-    if (freshness == Freshness::recorded) co_await off_loop([&] { open_path(source, O_PATH); });
+    if (freshness == Freshness::recorded) {
+      co_await off_loop(
+          [&, account = record_.account] { require_on_offer(*config, account, source); });
+    }
     co_return container::Share{source, target, container::Access::dataset};
   }
-  const std::shared_ptr<const config::Config> config = host_.config.current();
   const BucketRun run = locate_bucket_run(*config, record_.account, source);
   // S3 has no folders, so one that is gone would be mounted as an empty one.
   if (freshness == Freshness::recorded &&

@@ -132,6 +132,19 @@ Run find_run(const config::Config& config, const std::string& account, const std
        abbreviate(name));
 }
 
+void require_on_offer(const config::Config& config, const std::string& account,
+                      const fs::path& folder) {
+  open_path(folder, O_PATH);
+  const auto offers = [&](const config::RunFolder& root) {
+    std::error_code gone;
+    const fs::path real_root = fs::canonical(root.path, gone);
+    return !gone && root.audience.includes(account) && is_within(folder, real_root);
+  };
+  if (std::ranges::none_of(config.runs, offers)) {
+    fail(ErrorCode::denied, "the configuration no longer offers it to this account");
+  }
+}
+
 bool is_in_bucket(std::string_view source) {
   return source.starts_with(config::bucket_scheme);
 }

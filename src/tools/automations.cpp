@@ -25,7 +25,7 @@ std::string fill_placeholders(std::string_view text,
     const std::string name(
         open == std::string_view::npos ? "" : trim(text.substr(open + 2, close - open - 2)));
     filled += is_placeholder_name(name) ? std::string(text.substr(0, open)) + value_of(name)
-                                     : std::string(text.substr(0, close + 2));
+                                        : std::string(text.substr(0, close + 2));
     text.remove_prefix(close + 2);
   }
   return filled.append(text);

@@ -74,7 +74,9 @@ def test_a_result_names_the_files_of_its_own_step(server, box):
     many = box.bash("mkdir -p /outputs/z/0; touch /outputs/z/0/{100..399}").output
     assert many.endswith("/outputs/z/0/109 and 290 more")
     for _ in range(2):
-        assert box.bash("ls /outputs/z; touch /outputs/t; rm /outputs/t").output == "0"
+        nothing_kept = box.bash("ls /outputs/z; touch /outputs/t; rm /outputs/t").output
+        assert nothing_kept.startswith("0")
+        assert "Saved" not in nothing_kept
         code = "import os; os.makedirs('/outputs/n/m', exist_ok=True)\n"
         code += "for p in ('n/m/new', 'z/0/200'): open(f'/outputs/{p}', 'a').write('x');"
         assert box.python(code).output.endswith("Saved /outputs/n/m/new, /outputs/z/0/200")

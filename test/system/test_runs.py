@@ -41,6 +41,17 @@ def test_a_run_appears_in_place_in_the_live_sandbox(box, runs):
     assert "/runs/run é 2" in box.call("status").text
 
 
+def test_a_withdrawn_run_does_not_come_back_on_waking(make_server, runs):
+    server = make_server(f'[[runs]]\npath = "{runs}"')
+    box = server.client().sandbox()
+    assert not box.call("mount_run", run="first").is_error
+    server.cli("hibernate", box.id)
+    server.configure(f'[[runs]]\npath = "{runs}"\naccounts = ["ana"]')
+    woken = box.bash("cat /runs/first/data.txt")
+    assert woken.is_error
+    assert "no longer offers" in woken.text
+
+
 def test_mounting_again_is_harmless(shared_box):
     for name in ("first", "first", "/runs/first/"):
         assert "data.txt" in shared_box.call("mount_run", run=name).output

@@ -29,6 +29,10 @@ std::string run_name_in(std::string_view given);
 /// One of those that `list_runs` gives. Blocks.
 Run find_run(const config::Config& config, const std::string& account, const std::string& name);
 
+/// Throws if the folder is gone, or the configuration no longer offers it to `account`. Blocks.
+void require_on_offer(const config::Config& config, const std::string& account,
+                      const fs::path& folder);
+
 struct BucketRun {
   config::Bucket bucket;
   std::string folder;
