@@ -14,7 +14,8 @@ std::string header_value(const std::string& text) {
 
 bool is_header_token(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("!#$%&'*+-.^_`|~").contains(letter);
+    return std::isalnum(letter) != 0 ||
+           std::string_view("!#$%&'*+-.^_`|~").contains(static_cast<char>(letter));
   });
 }
 

@@ -14,7 +14,7 @@ std::string_view front_matter_of(std::string_view text) {
   if (!text.starts_with("---\n")) fail(ErrorCode::invalid, "the first line must be ---");
   const std::string_view head = text.substr(0, max_front_matter_bytes);
   for (const std::string_view line : split(head.substr(3), '\n')) {
-    if (line.starts_with("---") && trim(line) == "---") return {head.data(), line.data()};
+    if (line.starts_with("---") && trim(line) == "---") return {head.begin(), line.begin()};
   }
   fail(ErrorCode::invalid, "no line of --- ends the front matter within {}",
        format_size(max_front_matter_bytes));

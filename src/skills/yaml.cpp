@@ -116,7 +116,7 @@ class YamlReader {
   }
 
   [[nodiscard]] Json read_scalar() const {
-    const std::string text = read_text();
+    std::string text = read_text();
     if (event_.data.scalar.style != YAML_PLAIN_SCALAR_STYLE) return text;
     if (is_among(text, {"", "~", "null", "Null", "NULL"})) return nullptr;
     if (is_among(text, {"true", "True", "TRUE"})) return true;

@@ -10,7 +10,7 @@ namespace {
 
 /// The operator may act for an account that has no command line, as one that comes in over HTTP.
 std::string grant_owner(Request& request) {
-  const std::string owner = request["owner"];
+  std::string owner = request["owner"];
   if (owner.empty() || owner == request.account) return request.account;
   if (request.account != local_account()) {
     fail(ErrorCode::denied, "Only the operator, {}, may act for another account.", local_account());
