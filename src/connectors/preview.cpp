@@ -83,18 +83,30 @@ std::optional<Preview> preview_json(const Spool& data, const Sample& sample) {
       fmt::format("[json.loads(line) for line in open({}) if line.strip()]", sample.opening)};
 }
 
-Preview preview_table(const TableShape& table, const Sample& sample) {
-  std::vector<std::string> names;
-  names.reserve(table.columns.size());
-  for (const std::string& name : table.columns) names.push_back(dump_json(name));
+std::string loader_for(const TableShape& table, std::size_t footer) {
   std::string loader = "pandas.read_csv(path";
   if (table.separator != ',') loader += ", sep=" + dump_json(std::string(1, table.separator));
   if (table.lines_above > 0) loader += fmt::format(", skiprows={}", table.lines_above);
+  if (table.padded) loader += ", skipinitialspace=True";
+  if (table.comma == CommaInNumbers::decimal) loader += R"(, decimal=",")";
+  if (table.comma == CommaInNumbers::thousands) loader += R"(, thousands=",")";
+  if (footer > 0) loader += fmt::format(R"(, skipfooter={}, engine="python")", footer);
+  return loader + ")";
+}
+
+/// It shows the last line too, since a footer that is taken for data goes into every sum.
+Preview preview_table(const TableShape& table, const Sample& sample, std::string_view end) {
+  std::vector<std::string> names;
+  names.reserve(table.columns.size());
+  for (const std::string& name : table.columns) names.push_back(dump_json(name));
+  const std::string_view last_line = trim(end).substr(trim(end).find_last_of("\r\n") + 1);
   return {table.separator == '\t' ? ".tsv" : ".csv",
-          fmt::format("A table, {}.\n{}: {}\n{}", sample.size, count_of(names.size(), "column"),
+          fmt::format("A table, {}.\n{}: {}\n{}\nIt ends:\n{}", sample.size,
+                      count_of(names.size(), "column"),
                       abbreviate(join(names, ", "), sample.max_bytes * 2 / 3),
-                      first_lines(sample.start, sample.max_bytes / 2, table.lines_above + 4)),
-          loader + ")"};
+                      first_lines(sample.start, sample.max_bytes / 2, table.lines_above + 4),
+                      abbreviate(last_line, std::max<std::size_t>(sample.max_bytes / 6, 80))),
+          loader_for(table, footer_lines(end, table.separator))};
 }
 
 }  // namespace
@@ -135,7 +147,10 @@ Preview preview_of(const Spool& data, std::string_view media_type, std::size_t m
   }
   if (std::optional<Preview> json = preview_json(data, sample)) return std::move(*json);
   sample.size += ", " + count_of(count_lines(data), "line");
-  if (const auto table = table_shape_of(sample.start)) return preview_table(*table, sample);
+  if (const auto table = table_shape_of(sample.start)) {
+    const std::uint64_t end = data.size() - std::min<std::uint64_t>(data.size(), sample_bytes);
+    return preview_table(*table, sample, data.read(end, sample_bytes));
+  }
   return {extension_for(media_type, extension_of_markup(sample.start)),
           fmt::format("Text, {}.\n{}", sample.size,
                       first_lines(sample.start, max_bytes, max_bytes / 100 + 1)),

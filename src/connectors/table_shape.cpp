@@ -1,8 +1,11 @@
 #include "sandkeep/connectors/table_shape.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
+
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "sandkeep/base/text.hpp"
 
@@ -30,11 +33,21 @@ std::vector<Cells> read_rows(std::string_view text, char separator) {
     } else if (letter == separator) {
       row.emplace_back();
     } else if (!text.substr(at).starts_with("\r\n")) {
-      for (std::string& cell : row) cell = std::string(trim(cell));
       rows.push_back(std::exchange(row, Cells(1)));
     }
   }
   return rows;
+}
+
+std::vector<Cells> trimmed(std::vector<Cells> rows) {
+  for (Cells& row : rows) {
+    for (std::string& cell : row) cell = std::string(trim(cell));
+  }
+  return rows;
+}
+
+bool is_padded(const Cells& row) {
+  return std::all_of(row.begin() + 1, row.end(), [](auto& cell) { return cell.starts_with(' '); });
 }
 
 std::size_t filled_in(const Cells& row) {
@@ -82,8 +95,32 @@ bool is_header(const Cells& header, std::span<const Cells> below) {
   return named * 2 > header.size() || (header.size() > 2 && names_column(0));
 }
 
+CommaInNumbers comma_in(std::span<const Cells> rows) {
+  bool decimal = false;
+  bool thousands = false;
+  for (const Cells& row : rows) {
+    for (const std::string_view signed_cell : row) {
+      const std::string_view cell = signed_cell.substr(signed_cell.starts_with('-') ? 1 : 0);
+      if (!cell.contains(',') || cell.find_first_not_of("0123456789,.") != std::string::npos) {
+        continue;
+      }
+      const std::vector<std::string_view> groups = split(cell.substr(0, cell.find('.')), ',');
+      const bool in_threes = groups.size() > 1 && groups[0].size() <= 3 &&
+                             std::all_of(groups.begin() + 1, groups.end(),
+                                         [](std::string_view group) { return group.size() == 3; });
+      const bool one_comma = pattern_of(std::string(cell)) == "0,0";
+      if (!in_threes && !one_comma) return CommaInNumbers::unknown;
+      decimal |= !in_threes;
+      thousands |= !one_comma;
+    }
+  }
+  if (decimal == thousands) return CommaInNumbers::unknown;
+  return decimal ? CommaInNumbers::decimal : CommaInNumbers::thousands;
+}
+
 std::optional<TableShape> table_split_by(std::string_view text, char separator) {
-  const std::vector<Cells> rows = read_rows(text, separator);
+  const std::vector<Cells> as_typed = read_rows(text, separator);
+  const std::vector<Cells> rows = trimmed(as_typed);
   const std::optional<std::size_t> width = steady_width(rows);
   if (!width) return std::nullopt;
   const std::size_t fullest = filled_in(*std::ranges::max_element(rows, {}, filled_in));
@@ -93,8 +130,12 @@ std::optional<TableShape> table_split_by(std::string_view text, char separator) 
     const std::size_t filled = filled_in(row) + (row[0].empty() && filled_in(row) > 0 ? 1 : 0);
     const bool is_comment = row[0].starts_with("# ") && row.size() != *width;
     if (row.size() < *width || is_comment || filled * 3 <= std::min(fullest, *width) * 2) continue;
-    if (row.size() > *width || !is_header(row, std::span(rows).subspan(index + 1))) break;
-    return TableShape{separator, row, index};
+    const std::span<const Cells> below = std::span(rows).subspan(index + 1);
+    if (row.size() > *width || !is_header(row, below)) break;
+    // Among commas, a quoted "3,14" is as likely to be a list.
+    CommaInNumbers comma = comma_in(below);
+    if (separator == ',' && comma == CommaInNumbers::decimal) comma = CommaInNumbers::unknown;
+    return TableShape{separator, row, index, is_padded(as_typed[index]), comma};
   }
   return std::nullopt;
 }
@@ -111,6 +152,27 @@ std::optional<TableShape> table_shape_of(std::string_view start) {
     }
   }
   return widest;
+}
+
+std::size_t footer_lines(std::string_view end, char separator) {
+  constexpr std::array totals{"total", "totals", "grand total", "sum"};
+  std::size_t lines = 0;
+  std::size_t footer = 0;
+  if (end.ends_with('\n')) end.remove_suffix(1);
+  for (std::size_t newline = end.rfind('\n'); newline != std::string_view::npos;
+       newline = end.rfind('\n')) {
+    const std::vector<Cells> rows =
+        trimmed(read_rows(std::string(end.substr(newline + 1)) + '\n', separator));
+    end = end.substr(0, newline);
+    ++lines;
+    if (rows.size() != 1) break;
+    if (filled_in(rows[0]) == 0) continue;
+    const std::string label = boost::to_lower_copy(rows[0][0]);
+    const bool is_total = std::ranges::count(totals, label) > 0;
+    if (is_total || label == "```") footer = lines;
+    if (label != "```") break;
+  }
+  return footer;
 }
 
 }  // namespace sandkeep::connectors

@@ -144,11 +144,16 @@ Frame read_page(const Launcher& launcher, const fs::path& path, std::uint64_t of
   const std::string encoding = identify(launcher, text, "--mime-encoding");
   const std::uint64_t line = (starts_as_text ? offset - 1 : 0) + line_at(text, readable_length);
   if (encoding != "binary") refuse_encoding(path, line, encoding);
-  if (starts_as_text && line > 1 && identify(launcher, start, "--mime-encoding") != "binary") {
+  const std::string kind = identify(launcher, start, "--no-pad");
+  // A crash leaves runs of NULs in a log, which is no less a log for it.
+  std::string without_nuls = start;
+  std::erase(without_nuls, '\0');
+  if ((starts_as_text || kind == "data") &&
+      identify(launcher, without_nuls, "--mime-encoding") != "binary") {
     fail(ErrorCode::invalid, "{} has binary data at line {}; read it with bash: cat -v {}",
          path.native(), line, shell_quote(path.native()));
   }
-  return reply(FileKind::binary, identify(launcher, start, "--no-pad"));
+  return reply(FileKind::binary, kind);
 }
 
 }  // namespace sandkeep::guest

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import json
+import re
 
 import pytest
 from connecting import call, failure, stand_in, start
@@ -48,7 +49,7 @@ PREVIEWS = {
     "excel": (
         table("id;name;ms", "{};api;1,5", "\ufeffLatency, by call;;\r\n;;\r\n", "\r\n"),
         ".csv",
-        [COLUMNS, "303 lines", 'sep=";", skiprows=2'],
+        [COLUMNS, "303 lines", 'sep=";", skiprows=2, decimal=","'],
     ),
     "quoted": (table('"id","name","ms"', '{},"a, ""b""\nc",1'), ".csv", [COLUMNS]),
     "stray nul": (table().replace("api", "api\0", 1), ".csv", [COLUMNS]),
@@ -77,6 +78,31 @@ def test_a_large_result_is_stored_as_itself_and_described(shared_box, kind):
         assert phrase in result.text
     assert len(result.text) < 1500
     assert_holds(shared_box, path, data)
+
+
+SAVED_TABLES = {
+    "clean": table(row="{},api,1234.5"),
+    "padded": table("id, name, ms", "{}, api, 1234.5"),
+    "decimal comma": table("id;name;ms", "{};api;1234,5", end="\r\n"),
+    "thousands": table(row='{},api,"1,234.5"'),
+    "total": table(row="{},api,1234.5") + "Total,,370350\n\n",
+    "fenced": table(row="{},api,1234.5", above="```csv\n") + "```",
+}
+
+
+@pytest.mark.parametrize("kind", SAVED_TABLES)
+def test_the_suggested_loader_reads_a_table_as_people_save_it(shared_box, kind):
+    result = answer(shared_box, text_result(SAVED_TABLES[kind]))
+    loader = re.search(r"with (pandas.*), and print", result.text)[1]
+    code = f"import pandas; path = {result.meta['output_path']!r}; rows = {loader}\n"
+    loaded = shared_box.python(code + "print(len(rows), rows['ms'].sum(), *set(rows['name']))")
+    assert loaded.output == "300 370350.0 api"
+    assert "It ends:\n" + SAVED_TABLES[kind].strip().splitlines()[-1] in result.text
+
+
+def test_a_comma_that_may_mean_either_is_not_guessed_at(shared_box):
+    result = answer(shared_box, text_result(table("id;name;ms", "{};api;1,234")))
+    assert 'read_csv(path, sep=";")' in result.text
 
 
 def test_structured_content_is_kept_unless_it_repeats_the_text(shared_box):

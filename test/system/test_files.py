@@ -110,6 +110,14 @@ def test_a_binary_file_is_described(shared_box):
     assert len(text) < 500
 
 
+@pytest.mark.parametrize("lines_before", [0, 3, 5000])
+def test_a_log_with_nuls_is_not_taken_for_a_binary_file(shared_box, lines_before):
+    put(shared_box, "log", b"started\n" * lines_before + b"cut" + bytes(900) + b"started\n")
+    result = shared_box.call("read_file", path="log", offset=lines_before + 1)
+    assert result.is_error
+    assert f"binary data at line {lines_before + 1}; read it with bash" in result.text
+
+
 def test_an_image_is_an_image(shared_box):
     shared_box.python("from PIL import Image; Image.new('RGB', (8, 8)).save('small.png')")
     [image] = shared_box.call("read_file", path="small.png").images
