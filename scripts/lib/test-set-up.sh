@@ -50,6 +50,36 @@ ensure_s3_server() {
     export SANDKEEP_S3_TOOLS
 }
 
+build_release() (
+    commit=$1 folder=$2
+    work=$(mktemp -d) || exit
+    trap 'rm -rf "$work"' EXIT
+    git -C "$repo" archive "$commit" | tar -x -C "$work" &&
+        cmake -S "$work" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=None \
+            -DCMAKE_CXX_COMPILER="${CXX:-clang++-19}" &&
+        cmake --build "$work/build" --parallel "$(compile_jobs)" &&
+        mkdir -p "$folder.partial" &&
+        cp -a "$work/build/sandkeep" "$work/build/lib" "$folder.partial" &&
+        mv --no-target-directory "$folder.partial" "$folder"
+)
+
+# Exports SANDKEEP_FIRST_RELEASE, the program as it was when the stored formats were first released.
+ensure_first_release() {
+    [[ -z ${SANDKEEP_FIRST_RELEASE:-} ]] || return 0
+    local commit=8b1fcb35aefdb40647e6d4d1f58dfcd6b3d35a06
+    local folder=$cache_dir/release-$commit
+    if [[ ! -d $folder ]]; then
+        if ! git -C "$repo" cat-file -e "$commit" 2>/dev/null; then
+            warn "no git history here: SKIPPING the upgrade from a running first release"
+            return
+        fi
+        say "Building the first release"
+        quietly build_release "$commit" "$folder"
+    fi
+    if [[ -d $criu_dir ]]; then cp -au "$criu_dir" "$folder/lib/sandkeep/"; fi
+    export SANDKEEP_FIRST_RELEASE=$folder/sandkeep
+}
+
 set_up_tests() {
     ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
     have chromium || ensure_packages chromium
@@ -57,4 +87,5 @@ set_up_tests() {
     ensure_test_libraries
     ensure_mcp_tools
     ensure_s3_server
+    ensure_first_release
 } </dev/null >&2

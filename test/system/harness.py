@@ -242,9 +242,11 @@ class Server:
     """A configuration and a state folder of its own. The daemon starts with the first call.
 
     `config` is TOML to add to the file, and `env` holds variables to add to the environment.
+    Each command runs `binary`, which may be changed between them.
     """
 
-    def __init__(self, config="", *, env=None):
+    def __init__(self, config="", *, env=None, binary=BINARY):
+        self.binary = binary
         # /tmp is often in memory.
         self.folder = Path(tempfile.mkdtemp(prefix="sandkeep-test-", dir="/var/tmp"))
         self.state = self.folder / "state"
@@ -266,7 +268,7 @@ class Server:
     def cli(self, *arguments, input="", check=True):
         """Run a command, which must succeed unless `check` is false."""
         done = subprocess.run(
-            [BINARY, *map(str, arguments)],
+            [self.binary, *map(str, arguments)],
             input=input,
             env=self.env,
             capture_output=True,
@@ -281,7 +283,7 @@ class Server:
         return json.loads(self.cli(*arguments, "--json").stdout)
 
     def client(self, **options):
-        self._clients.append(Client([BINARY, "stdio"], env=self.env, **options))
+        self._clients.append(Client([self.binary, "stdio"], env=self.env, **options))
         return self._clients[-1]
 
     def daemon_pid(self):

@@ -16,7 +16,7 @@ import subprocess
 import threading
 import urllib.parse
 
-from harness import BINARY, PATIENCE, Client, Pending
+from harness import PATIENCE, Client, Pending
 
 STATELESS = "2026-07-28"
 TASKS = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
@@ -44,7 +44,7 @@ class Site:
     def __init__(self, server, listen="127.0.0.1:0", tls=None):
         self.server, self.tls = server, tls
         self.process = subprocess.Popen(
-            [BINARY, "serve", "--listen", listen],
+            [server.binary, "serve", "--listen", listen],
             env=server.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
