@@ -3,6 +3,7 @@ project(sandkeep VERSION 0.1.0 LANGUAGES CXX)
 
 option(SANDKEEP_TESTS "Build the unit tests" OFF)
 include(cmake/toolchain.cmake)
+include(cmake/sanitizers.cmake)
 
 find_package(Boost 1.83 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
@@ -44,4 +45,7 @@ add_subdirectory(skills)
 
 if(SANDKEEP_TESTS)
   add_subdirectory(test/unit)
+endif()
+if(SANDKEEP_SANITIZE)
+  add_subdirectory(test/sanitizers)
 endif()
