@@ -12,6 +12,7 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/base/units.hpp"
 
 namespace sandkeep {
 namespace {
@@ -86,9 +87,14 @@ void write_all(int fd, std::string_view bytes, std::string_view subject) {
 }
 
 std::string read_file(const fs::path& path) {
-  const Fd file = open_path(path, O_RDONLY);
-  if (S_ISDIR(stat_of(file).st_mode)) fail_with_errno(EISDIR, "read", path.native());
-  return read_all(file.get());
+  return read_bounded(open_path(path, O_RDONLY), std::numeric_limits<std::size_t>::max() - 1, path);
+}
+
+std::string read_bounded(const Fd& file, std::size_t limit, const fs::path& name) {
+  if (S_ISDIR(stat_of(file).st_mode)) fail_with_errno(EISDIR, "read", name.native());
+  std::string bytes = read_all(file.get(), limit + 1);
+  if (bytes.size() <= limit) return bytes;
+  fail(ErrorCode::invalid, "{} is over the limit of {}", name.native(), format_size(limit));
 }
 
 std::optional<std::string> try_read_file(const fs::path& path) {

@@ -1,7 +1,8 @@
 #include "sandkeep/base/media_type.hpp"
 
-#include <algorithm>
 #include <map>
+
+#include "sandkeep/base/text.hpp"
 
 namespace sandkeep {
 
@@ -30,10 +31,7 @@ std::string_view media_type_of(const std::filesystem::path& name) {
       {".xml", "application/xml"},
       {".yaml", "application/yaml"},
       {".zip", "application/zip"}};
-  std::string extension = name.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  const auto found = types.find(extension);
+  const auto found = types.find(lower_case(name.extension().native()));
   return found == types.end() ? unknown_media_type : found->second;
 }
 

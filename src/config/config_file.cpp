@@ -1,5 +1,7 @@
 #include "sandkeep/config/config_file.hpp"
 
+#include <fcntl.h>
+
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/json.hpp"
 #include "sandkeep/base/process.hpp"
@@ -7,6 +9,11 @@
 #include "sandkeep/config/places.hpp"
 
 namespace sandkeep::config {
+namespace {
+
+constexpr std::size_t max_config_bytes = 4 * mib;
+
+}  // namespace
 
 ConfigFile::ConfigFile(const fs::path& named)
     : path_(named.empty() ? fs::path(environment_variable("SANDKEEP_CONFIG")) : named),
@@ -17,7 +24,8 @@ ConfigFile::ConfigFile(const fs::path& named)
 }
 
 std::string ConfigFile::read() const {
-  return named_ || fs::exists(path_) ? read_file(path_) : "";
+  if (!named_ && !fs::exists(path_)) return "";
+  return read_bounded(open_path(path_, O_RDONLY), max_config_bytes, path_);
 }
 
 std::shared_ptr<const Config> ConfigFile::current() {

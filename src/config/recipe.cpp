@@ -43,11 +43,7 @@ fs::path find_recipe(const std::string& name_or_path) {
 }
 
 container::Recipe read_recipe(const fs::path& file) {
-  const std::string text = read_all(open_path(file, O_RDONLY).get(), max_recipe_bytes + 1);
-  if (text.size() > max_recipe_bytes) {
-    fail(ErrorCode::invalid, "{} is larger than the limit of {}", file.native(),
-         format_size(max_recipe_bytes));
-  }
+  const std::string text = read_bounded(open_path(file, O_RDONLY), max_recipe_bytes, file);
   container::Recipe recipe;
   // None can start as an option does. A final dash has apt remove a package, and colons, slashes
   // and brackets would give conda another channel.

@@ -16,10 +16,7 @@ std::string SecretSource::read() const {
     if (!value.empty()) return value;
     fail(ErrorCode::not_found, "the variable {} is not set in the daemon's environment", variable);
   }
-  const std::string bytes = read_all(open_path(file, O_RDONLY | O_NONBLOCK).get(), max_bytes + 1);
-  if (bytes.size() > max_bytes) {
-    fail(ErrorCode::invalid, "{} is over the limit of {}", file, format_size(max_bytes));
-  }
+  const std::string bytes = read_bounded(open_path(file, O_RDONLY | O_NONBLOCK), max_bytes, file);
   std::string_view text = bytes;
   if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
   if (text.contains('\0') || valid_utf8_length(text) < text.size()) {

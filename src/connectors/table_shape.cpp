@@ -5,8 +5,6 @@
 #include <map>
 #include <span>
 
-#include <boost/algorithm/string/case_conv.hpp>
-
 #include "sandkeep/base/text.hpp"
 
 namespace sandkeep::connectors {
@@ -167,7 +165,7 @@ std::size_t footer_lines(std::string_view end, char separator) {
     ++lines;
     if (rows.size() != 1) break;
     if (filled_in(rows[0]) == 0) continue;
-    const std::string label = boost::to_lower_copy(rows[0][0]);
+    const std::string label = lower_case(rows[0][0]);
     const bool is_total = std::ranges::count(totals, label) > 0;
     if (is_total || label == "```") footer = lines;
     if (label != "```") break;

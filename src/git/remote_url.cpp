@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
@@ -33,7 +32,7 @@ UrlParts split_url(std::string_view text) {
   if (const auto separator = text.find("://"); separator != std::string::npos) {
     const std::string_view rest = text.substr(separator + 3);
     const auto slash = std::min(rest.find('/'), rest.size());
-    return {.scheme = boost::to_lower_copy(std::string{text.substr(0, separator)}),
+    return {.scheme = lower_case(text.substr(0, separator)),
             .authority = rest.substr(0, slash),
             .path = rest.substr(slash)};
   }
@@ -71,7 +70,8 @@ std::string folder_name_of(std::string_view path) {
 RemoteUrl parse_remote_url(std::string_view text) {
   const std::string_view trimmed = trim(text);
   if (trimmed.empty() || trimmed.size() > max_url_length) {
-    reject_url(trimmed.empty() ? "is empty" : "is too long");
+    reject_url(trimmed.empty() ? "is empty"
+                               : fmt::format("is over the limit of {} bytes", max_url_length));
   }
   const UrlParts parts = split_url(trimmed);
   const bool ssh = parts.scheme == "ssh" || parts.scheme == "git+ssh";

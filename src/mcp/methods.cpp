@@ -8,8 +8,6 @@
 namespace sandkeep::mcp {
 namespace {
 
-constexpr std::size_t max_open_jobs = 256;
-
 bool is_one_of(std::string_view method, std::initializer_list<std::string_view> methods) {
   return std::ranges::count(methods, method) > 0;
 }
@@ -94,13 +92,6 @@ std::optional<Refusal> Session::delegate(Request& request, Json params) {
   }
   if (is_call) {
     if (std::optional<Refusal> refusal = check_call(catalog_.tools, params)) return refusal;
-  }
-  if (jobs_.size() >= max_open_jobs) {
-    const std::string busy =
-        fmt::format("Busy: {} calls are open. Try again when some have finished.", max_open_jobs);
-    if (!is_call) return Refusal{Fault::internal, busy};
-    succeed(request, call_result({.text = busy, .is_error = true}));
-    return std::nullopt;
   }
   if (request.method == "resources/read") request.resource = params["uri"];
   params.erase("_meta");

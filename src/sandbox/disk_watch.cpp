@@ -53,10 +53,10 @@ Task<> DiskWatch::measure() {
   stale_ = false;
   free_then_ = free_bytes();
   std::uint64_t outputs = 0;
-  const std::uint64_t used = co_await off_loop([&] {
-    outputs = container::disk_usage({folders_.outputs});
-    return container::disk_usage({folders_.upper}) + outputs;
-  });
+  const std::uint64_t used = record_.details.code_bytes + co_await off_loop([&] {
+                               outputs = container::disk_usage({folders_.outputs});
+                               return container::disk_usage({folders_.upper}) + outputs;
+                             });
   measured_at_ = Deadline::clock::now();
   cost_ = measured_at_ - began;
 

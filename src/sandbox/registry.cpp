@@ -105,9 +105,7 @@ void Registry::require_allowance(const std::string& account) {
 }
 
 std::shared_ptr<Sandbox> Registry::find(const std::string& account, std::string_view id) {
-  std::string plain(trim(id));
-  std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return std::tolower(c); });
-  std::shared_ptr<Sandbox> sandbox = load(plain);
+  std::shared_ptr<Sandbox> sandbox = load(lower_case(trim(id)));
   if (sandbox && sandbox->record().account == account) return sandbox;
   fail(ErrorCode::not_found,
        "Unknown sandbox ID `{}`. Check it for typos; `status` with no ID lists this account's "

@@ -14,6 +14,8 @@ namespace {
 
 using guest::Status;
 
+constexpr std::size_t short_code_bytes = 16 * kib;
+
 Frame ended_as(Status status, std::string note) {
   guest::StepResult result{.status = status, .started = status == Status::crashed};
   if (!note.empty()) result.notices.notes.push_back(std::move(note));
@@ -44,6 +46,10 @@ void Steps::resume() {
 
 StepNumber Steps::submit(guest::Language language, std::string code, Duration timeout,
                          const std::shared_ptr<rpc::Exchange>& caller) {
+  if (code.size() > max_code_bytes) {
+    fail(ErrorCode::invalid, "the code is over the limit of {}; put data in a file with write_file",
+         format_size(max_code_bytes));
+  }
   std::string shown =
       guest::Secrets(read_secrets(sandbox_.record_.details).found).mask().replace(code);
   for (const auto& [number, step] : open_) {
@@ -54,14 +60,13 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
     fail(ErrorCode::unavailable,
          "This fork is still being copied, and nothing was run. Call again.");
   }
-  if (code.size() > max_code_bytes) {
-    fail(ErrorCode::invalid, "the code is over the limit of {}; put data in a file with write_file",
-         format_size(max_code_bytes));
-  }
   if (open_.size() >= max_queued_steps) {
     fail(ErrorCode::unavailable, "{} steps are already queued; wait for them, or interrupt",
          max_queued_steps);
   }
+  // A short step runs even on a full disk, since it may be the one that deletes.
+  if (code.size() > short_code_bytes) sandbox_.disk().reserve(code.size());
+  sandbox_.record_.details.code_bytes += code.size();
   const Duration longest = sandbox_.host_.config.current()->max_step_time;
   const auto step = std::make_shared<OpenStep>(
       OpenStep{.record = {.number = last_ + 1,
@@ -119,12 +124,11 @@ Task<Frame> Steps::obtain_result(OpenStep& step) {
     try {
       if (!std::exchange(step.sent, true)) {
         const guest::StepRequest request{
-            number,
-            step.record.language,
-            step.timeout.count(),
-            open_.begin()->first - 1,
-            {},
-            config::depth_named(sandbox_.record_.details.depth).output_ends};
+            .number = number,
+            .language = step.record.language,
+            .timeout_ms = step.timeout.count(),
+            .recorded = open_.begin()->first - 1,
+            .output_ends = config::depth_named(sandbox_.record_.details.depth).output_ends};
         co_return co_await sandbox_.machine_.ask("run", {request, std::move(step.code)});
       }
       // Never sent twice: whatever the agent has of it is the step.

@@ -42,10 +42,7 @@ std::string read_contents(const Fd& entry, const fs::path& path) {
     fail(ErrorCode::invalid, "{} is not a file or a folder", path.native());
   }
   const Fd file(check(::open(path_of(entry).c_str(), O_RDONLY | O_CLOEXEC), "read", path.native()));
-  std::string bytes = read_all(file.get(), max_skill_file_bytes + 1);
-  if (bytes.size() > max_skill_file_bytes) {
-    fail(ErrorCode::invalid, "{} is over {}", path.native(), format_size(max_skill_file_bytes));
-  }
+  std::string bytes = read_bounded(file, max_skill_file_bytes, path);
   const auto text =
       std::string_view(bytes).substr(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0);
   const bool is_script = text.starts_with("#!") && !text.contains('\0');

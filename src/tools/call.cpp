@@ -10,6 +10,8 @@ namespace {
 constexpr Duration progress_interval{1000};
 /// Work that cannot answer `running` gets this long even under a very short inline_wait.
 constexpr Duration least_patience{20'000};
+/// Each has a process or a thread on the host.
+constexpr std::size_t max_errands = 16;
 
 Task<Json> wake_sandbox(std::shared_ptr<sandbox::Sandbox> sandbox) {
   co_await sandbox->wake();
@@ -98,6 +100,26 @@ Task<bool> Call::await(Pending<Json> work, std::string activity) {
     exchange->report({{"message", activity}});
   }
   co_return true;
+}
+
+Task<std::optional<Json>> Call::await_errand(std::string key, std::function<Task<Json>()> begin,
+                                             std::string activity) {
+  auto& errands = sandbox->errands();
+  if (!errands.contains(key) && errands.size() >= max_errands) {
+    std::erase_if(errands, [](const auto& errand) { return errand.second.done(); });
+  }
+  if (!errands.contains(key)) {
+    if (errands.size() >= max_errands) {
+      fail(ErrorCode::unavailable,
+           "Busy: this sandbox has {} clones and copies under way. Call again when one is done.",
+           max_errands);
+    }
+    errands.emplace(key, begin());
+  }
+  const Pending<Json> errand = errands.at(key);
+  if (!co_await await(errand, std::move(activity))) co_return std::nullopt;
+  errands.erase(key);
+  co_return std::optional(errand.value());
 }
 
 Task<sandbox::StepRecord> Call::await_step(sandbox::StepNumber step, Deadline until) {

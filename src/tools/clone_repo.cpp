@@ -45,18 +45,16 @@ std::string describe_clone(const sandbox::CloneOrder& order, const sandbox::Clon
 
 Task<Reply> clone_repo(Call& call) {
   const sandbox::CloneOrder order = order_in(call);
-  auto& errands = (co_await call.open_sandbox())->errands();
-  const std::string key = dump_json({order.url.text, order.ref, order.path, order.depth});
-  if (!errands.contains(key)) errands.emplace(key, clone_as_errand(call.sandbox, order));
-  const Pending<Json> errand = errands.at(key);
-
-  if (!co_await call.await(errand, "Cloning " + order.url.text)) {
+  co_await call.open_sandbox();
+  const std::optional<Json> clone = co_await call.await_errand(
+      dump_json({order.url.text, order.ref, order.path, order.depth}),
+      [&] { return clone_as_errand(call.sandbox, order); }, "Cloning " + order.url.text);
+  if (!clone) {
     co_return Reply{.text = "The clone is still under way.",
                     .advice = "Call clone_repo again with the same arguments to wait for it.",
                     .status = guest::Status::running};
   }
-  errands.erase(key);
-  co_return Reply{.text = describe_clone(order, errand.value())};
+  co_return Reply{.text = describe_clone(order, *clone)};
 }
 
 }  // namespace
@@ -67,10 +65,9 @@ Tool clone_repo_tool() {
        .title = "Clone a git repository",
        .description =
            "Clone a git repository into the sandbox, as far as its network policy allows: from a "
-           "public forge or a host that the "
-           "operator has listed. The server supplies any credentials; never put one in the URL. "
-           "Called again for the same path, it updates the clone, switches its ref or deepens "
-           "its history, and keeps local changes.",
+           "public forge or a host that the operator has listed. The server supplies any "
+           "credentials; never put one in the URL. Called again for the same path, it updates the "
+           "clone, switches its ref or deepens its history, and keeps local changes.",
        .parameters = {sandbox_parameter(),
                       {"url", mcp::Type::string, mcp::Need::required,
                        "An https:// or git@ address."},

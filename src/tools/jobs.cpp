@@ -48,6 +48,11 @@ Task<Json> do_job(accounts::Directory& directory, accounts::Identity caller, mcp
   return do_resource_job(directory, caller, job);
 }
 
+Error too_busy(std::size_t open_calls) {
+  return {ErrorCode::unavailable,
+          fmt::format("Busy: {} calls are open. Try again when some have finished.", open_calls)};
+}
+
 JobRelay::JobRelay(mcp::Session& session, mcp::Ticket ticket, const mcp::Job& job)
     : session_(session), ticket_(ticket), is_call_(job.method == "tools/call") {}
 

@@ -67,17 +67,15 @@ constexpr const char* ssh_advice =
     "have to change the host's name to the one that they use with ssh.";
 
 Task<Reply> give_place(Call& call, std::shared_ptr<FileSource> file) {
-  auto& errands = call.sandbox->errands();
-  const std::string key = dump_json({"share_file", file->path().native(), file->version()});
-  if (!errands.contains(key)) errands.emplace(key, accounts::hand_out(call.sandbox, file));
-  const Pending<Json> errand = errands.at(key);
-  if (!co_await call.await(errand, "Copying the file")) {
+  const std::optional<Json> copy = co_await call.await_errand(
+      dump_json({"share_file", file->path().native(), file->version()}),
+      [&] { return accounts::hand_out(call.sandbox, file); }, "Copying the file");
+  if (!copy) {
     co_return Reply{.text = "The file is still being copied to the host.",
                     .advice = "Call share_file again with the same arguments to wait for it.",
                     .status = guest::Status::running};
   }
-  errands.erase(key);
-  const accounts::Handout handout = errand.value();
+  const accounts::Handout handout = *copy;
   // One that nobody came back for in time.
   if (!fs::exists(handout.path)) fail(ErrorCode::unavailable, "The copy has expired. Call again.");
   co_return Reply{.text = fmt::format(

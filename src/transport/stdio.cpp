@@ -11,6 +11,8 @@
 namespace sandkeep::transport {
 namespace {
 
+constexpr std::size_t max_open_jobs = 256;
+
 mcp::Catalog catalog_now(config::ConfigFile& config) {
   return tools::catalog(*config.current(), local_account());
 }
@@ -34,6 +36,10 @@ class StdioServer final : public mcp::Driver {
   void send(mcp::Outgoing message) override { streams_.write(std::move(message.text) + '\n'); }
 
   void start_job(mcp::Ticket ticket, mcp::Job job) override {
+    if (calls_.size() >= max_open_jobs) {
+      tools::JobRelay(session_, ticket, job).fail(tools::too_busy(max_open_jobs));
+      return;
+    }
     calls_[ticket] = {};
     start(forward(ticket, std::move(job)));
   }

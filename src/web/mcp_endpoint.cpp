@@ -18,9 +18,7 @@ constexpr const char* session_header = "Mcp-Session-Id";
 
 /// The type without its parameters, in lower case.
 std::string bare_media_type(std::string_view field) {
-  std::string type(trim(field.substr(0, field.find(';'))));
-  std::ranges::transform(type, type.begin(), [](unsigned char each) { return std::tolower(each); });
-  return type;
+  return lower_case(trim(field.substr(0, field.find(';'))));
 }
 
 /// The forms of a reply that a client takes.

@@ -59,9 +59,7 @@ void McpPost::start_job(mcp::Ticket ticket, mcp::Job job) {
   std::size_t at_work = 0;
   for (const McpPost* post : siblings) at_work += post->jobs_.size();
   if (at_work >= max_jobs_of_account) {
-    const std::string busy = fmt::format(
-        "Busy: this account has {} calls open. Try again when some have finished.", at_work);
-    tools::JobRelay(session_, ticket, job).fail(Error(ErrorCode::unavailable, busy));
+    tools::JobRelay(session_, ticket, job).fail(tools::too_busy(at_work));
     return;
   }
   siblings.insert(this);

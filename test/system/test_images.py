@@ -207,7 +207,7 @@ def test_builds_are_removed_once_nothing_uses_them(server, make_server):
         ('apt = ["git-"]', "`git-` is not a package"),
         ('pip = ["--user"]', "`--user` is not a package"),
         ('conda = ["other::samtools"]', "from conda-forge"),
-        ("#" * 70_000, "larger than the limit"),
+        ("#" * 70_000, "over the limit of 64 KiB"),
     ],
     ids=lambda value: value[:20],
 )

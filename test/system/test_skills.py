@@ -54,7 +54,7 @@ BROKEN = {
     "leaky": (header("leaky"), "leaky/key is a link that leads out"),
     "looped": (header("looped"), "over 512 files|levels of symbolic links"),
     "piped": (header("piped"), "pipe is not a file or a folder"),
-    "heavy": (header("heavy"), "data is over 4(.0)? MiB"),
+    "heavy": (header("heavy"), "data is over the limit of 4 MiB"),
     "crowded": (header("crowded"), "over 512 files"),
 }
 

@@ -33,7 +33,7 @@ TEST_CASE("A remote URL gives its host, port and folder name") {
 TEST_CASE("A bad remote URL is refused with its cause, and is never repeated") {
   const auto [input, cause] = GENERATE(table<std::string, std::string>({
       {" ", "is empty"},
-      {"https://example.org/" + std::string(3000, 'a'), "too long"},
+      {"https://example.org/" + std::string(3000, 'a'), "limit of 2048 bytes"},
       {"/srv/secret", "paths on the host"},
       {"../a@b:secret", "paths on the host"},
       {"C:\\secret", "paths on the host"},

@@ -37,6 +37,8 @@ std::string read_all(int fd, std::size_t limit = std::numeric_limits<std::size_t
 void write_all(int fd, std::string_view bytes, std::string_view subject);
 
 std::string read_file(const fs::path& path);
+/// Refuses a file of over `limit` bytes, without reading further.
+std::string read_bounded(const Fd& file, std::size_t limit, const fs::path& name);
 /// Nothing if the file cannot be read, as when its process has just exited.
 std::optional<std::string> try_read_file(const fs::path& path);
 /// A plain write, for scratch and kernel files. Data that matters goes through AtomicFile.

@@ -23,6 +23,8 @@ std::string_view utf8_suffix(std::string_view text, std::size_t bytes);
 std::string abbreviate(std::string_view text, std::size_t bytes = 80);
 
 std::string_view trim(std::string_view text);
+/// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
 /// Empty pieces are dropped.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);

@@ -85,6 +85,8 @@ struct Details {
   guest::Notices notices;
   // As last seen, so that `status` need not wake the sandbox.
   std::uint64_t disk_used = 0;
+  /// Of the steps that were run here. The records hold it, and it counts as disk.
+  std::uint64_t code_bytes = 0;
   Tally tally;
   /// How it closed, which the phase no longer says once it is purged.
   bool expired = false;
@@ -92,7 +94,7 @@ struct Details {
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
               mounts, names, snapshot_file, snapshot, checkpointed, notices, disk_used, expired,
               environment, network, secrets, seal_key, tools, setup, programs, outputs_retention_ms,
-              outputs_removed, depth, tally)
+              outputs_removed, depth, tally, code_bytes)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);

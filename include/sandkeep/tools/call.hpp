@@ -44,6 +44,10 @@ struct Call {
   Task<bool> await_setup();
   /// Waits for `work`, with a word of progress now and then. False at the deadline.
   Task<bool> await(Pending<Json> work, std::string activity);
+  /// Waits likewise for work of the sandbox's that may outlast the call. A repeated call, which has
+  /// the same `key`, joins it in place of calling `begin`. Nothing at the deadline.
+  Task<std::optional<Json>> await_errand(std::string key, std::function<Task<Json>()> begin,
+                                         std::string activity);
   /// Waits likewise for a step.
   Task<sandbox::StepRecord> await_step(sandbox::StepNumber step, Deadline until);
 };

@@ -11,6 +11,9 @@ namespace sandkeep::tools {
 Task<Json> do_job(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,
                   std::shared_ptr<rpc::Exchange> exchange);
 
+/// The refusal of a job past a transport's limit.
+Error too_busy(std::size_t open_calls);
+
 /// Passes what the daemon says of one job on to its session.
 class JobRelay {
  public:
