@@ -45,6 +45,7 @@ add_subdirectory(skills)
 
 if(SANDKEEP_TESTS)
   add_subdirectory(test/unit)
+  add_subdirectory(test/fuzz)
 endif()
 if(SANDKEEP_SANITIZE)
   add_subdirectory(test/sanitizers)

@@ -17,6 +17,14 @@ namespace {
 
 constexpr std::uint64_t ms_per_tick = 10;
 
+std::uint64_t current_tick() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return (now.tv_sec * 1000 + now.tv_nsec / 1'000'000) / ms_per_tick;
+}
+
+}  // namespace
+
 std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
   // The command's name may hold spaces and brackets, so fields count from its last bracket.
   const std::size_t name_end = stat.rfind(')');
@@ -39,14 +47,6 @@ std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
   if ((field(9) & exiting_flag) != 0 && process.threads <= 1) return std::nullopt;
   return process;
 }
-
-std::uint64_t current_tick() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  return (now.tv_sec * 1000 + now.tv_nsec / 1'000'000) / ms_per_tick;
-}
-
-}  // namespace
 
 pid_t last_pid() {
   const std::string load = try_read_file("/proc/loadavg").value_or("");

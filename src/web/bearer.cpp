@@ -9,14 +9,6 @@ namespace {
 
 constexpr const char* metadata_path = "/.well-known/oauth-protected-resource";
 
-/// Empty if the request has no credentials of this scheme.
-std::string_view bearer_token(const Request& request) {
-  constexpr std::string_view scheme = "Bearer ";
-  const std::string_view field = request.headers["Authorization"];
-  const bool matches = boost::istarts_with(field, scheme);
-  return matches ? trim(field.substr(scheme.size())) : "";
-}
-
 /// `error` is one of RFC 6750's codes, or empty for a request that brought no token.
 Response challenge(accounts::Directory& directory, Status status, std::string_view error,
                    std::string_view message) {
@@ -70,6 +62,13 @@ Task<Response> describe_resource(accounts::Directory& directory, Request& /*requ
 }
 
 }  // namespace
+
+std::string_view bearer_token(const Request& request) {
+  constexpr std::string_view scheme = "Bearer ";
+  const std::string_view field = request.headers["Authorization"];
+  const bool matches = boost::istarts_with(field, scheme);
+  return matches ? trim(field.substr(scheme.size())) : "";
+}
 
 void add_oauth_metadata(Router& router, accounts::Directory& directory) {
   for (const char* resource : {"", "/mcp"}) {

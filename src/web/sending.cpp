@@ -1,40 +1,14 @@
 #include "sandkeep/web/sending.hpp"
 
-#include <charconv>
-
 #include <fmt/chrono.h>
 
 #include "sandkeep/web/codec.hpp"
+#include "sandkeep/web/ranges.hpp"
 
 namespace sandkeep::web {
 namespace {
 
 constexpr std::uint64_t download_piece_bytes = mib;
-
-/// From `begin` up to but not including `end`.
-struct ByteRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
-
-std::optional<std::uint64_t> parse_position(std::string_view text) {
-  std::uint64_t position = std::numeric_limits<std::uint64_t>::max();
-  const char* const end = std::from_chars(text.begin(), text.end(), position).ptr;
-  return !text.empty() && end == text.end() ? std::optional(position) : std::nullopt;
-}
-
-/// Nothing for several ranges or a broken one, both of which a server may ignore. An empty range
-/// cannot be satisfied.
-std::optional<ByteRange> parse_range(std::string_view text, std::uint64_t size) {
-  constexpr std::string_view unit = "bytes=";
-  const std::size_t dash = text.find('-');
-  if (!text.starts_with(unit) || dash == std::string_view::npos) return std::nullopt;
-  const auto first = parse_position(text.substr(unit.size(), dash - unit.size()));
-  const auto last = parse_position(text.substr(dash + 1));
-  if (dash == unit.size() && last) return ByteRange{size - std::min(*last, size), size};
-  if (!first || (last ? *last < *first : dash + 1 < text.size())) return std::nullopt;
-  return ByteRange{std::min(*first, size), last && *last < size ? *last + 1 : size};
-}
 
 /// The part of a download to send. Sets the status and headers that say so.
 ByteRange select_range(const Request& request, Response& response, std::uint64_t size) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "sandkeep/base/async.hpp"
@@ -31,6 +32,9 @@ struct ProcessInfo {
 /// The sandbox's live processes, without the agent.
 using ProcessTable = std::map<pid_t, ProcessInfo>;
 using ProcessFilter = std::function<bool(const ProcessTable&, const ProcessInfo&)>;
+
+/// Reads /proc/PID/stat. Nothing if the process is gone or going.
+std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat);
 
 ProcessTable scan_processes();
 

@@ -7,6 +7,9 @@
 
 namespace sandkeep::web {
 
+/// Empty if the request has no credentials of this scheme.
+std::string_view bearer_token(const Request& request);
+
 using AccountHandler = std::function<Task<Response>(Request&, accounts::Identity)>;
 
 /// Lets only requests with a good bearer token through to `handler`, and counts them against their

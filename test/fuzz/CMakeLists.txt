@@ -1,0 +1,13 @@
+file(GLOB sources CONFIGURE_DEPENDS target.cpp *_targets.cpp)
+add_library(sandkeep_fuzz_targets STATIC ${sources})
+target_include_directories(sandkeep_fuzz_targets PUBLIC . PRIVATE ../unit)
+target_link_libraries(sandkeep_fuzz_targets PUBLIC sandkeep_transport)
+target_precompile_headers(sandkeep_fuzz_targets REUSE_FROM sandkeep_base)
+target_link_libraries(unit-tests PRIVATE sandkeep_fuzz_targets)
+
+if(SANDKEEP_SANITIZE STREQUAL address)
+  add_executable(fuzz main.cpp)
+  target_link_libraries(fuzz PRIVATE sandkeep_fuzz_targets -fsanitize=fuzzer)
+  target_precompile_headers(fuzz REUSE_FROM sandkeep_base)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
