@@ -1,5 +1,6 @@
 #include "sandkeep/accounts/directory.hpp"
 
+#include "sandkeep/accounts/configured_tokens.hpp"
 #include "sandkeep/accounts/handouts.hpp"
 #include "sandkeep/base/installation.hpp"
 
@@ -14,8 +15,13 @@ Directory::Directory(sandbox::Registry& registry)
 }
 
 Task<Identity> Directory::identify(std::string token) {
+  const std::shared_ptr<const config::Config> current = config();
+  if (std::optional<Identity> holder = redeem_configured_token(current->accounts, token)) {
+    roster_.enrol(holder->account);
+    co_return std::move(*holder);
+  }
   if (!Tokens::resembles(token)) {
-    if (std::optional<config::OAuth> settings = config()->accounts.oauth) {
+    if (std::optional<config::OAuth> settings = current->accounts.oauth) {
       co_return Identity{
           co_await oauth_.account_of(std::move(token), std::move(*settings), resource()),
           via_oauth};
@@ -39,7 +45,8 @@ Task<std::string> Directory::create_token(std::string account, TokenWishes wishe
 
 void Directory::require(const Identity& who, std::string_view tool) {
   roster_.enrol(who.account);
-  if (Tokens::resembles(who.via) && !tokens_.in_force(who.via)) {
+  if ((Tokens::resembles(who.via) && !tokens_.in_force(who.via)) ||
+      (came_by_configured_token(who) && holds_withdrawn_token(config()->accounts, who))) {
     fail(ErrorCode::denied, "The token has expired or been revoked.");
   }
   if (!tool.empty()) config()->accounts.require_tool(who.account, tool);

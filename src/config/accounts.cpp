@@ -11,6 +11,8 @@
 namespace sandkeep::config {
 namespace {
 
+constexpr std::size_t max_configured_tokens = 16;
+
 using NameList = std::vector<std::string>;
 using PermissionKind = std::optional<NameList> Permissions::*;
 
@@ -92,6 +94,14 @@ Accounts read_accounts(TableReader& top) {
   Accounts accounts;
   top.read_named("accounts", [&](const std::string& name, TableReader& table) {
     accounts.permissions[name] = read_permissions(table);
+    if (!table.has("token")) return;
+    if (name == "*") table.refuse("token", "must belong to one account");
+    // Each is read at every request.
+    if (accounts.tokens.size() == max_configured_tokens) {
+      table.refuse("token", fmt::format("is past the limit of {}; `sandkeep token create` has none",
+                                        max_configured_tokens));
+    }
+    accounts.tokens[name] = read_secret_source(table, "token");
   });
   top.read_table("oauth", [&](TableReader& table) { accounts.oauth = read_oauth(table); });
   top.read("socket_group", accounts.socket_group);

@@ -6,6 +6,7 @@
 
 #include <boost/asio/signal_set.hpp>
 
+#include "sandkeep/accounts/configured_tokens.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/sandbox/log.hpp"
@@ -66,7 +67,8 @@ class Daemon {
 
   Task<> serve_http(web::Listener listener, Announcer on_ready) {
     std::string token;
-    if (!directory_.tokens().any_made(local_account())) {
+    if (config_.current()->accounts.tokens.empty() &&
+        !directory_.tokens().any_made(local_account())) {
       token = co_await directory_.create_token(local_account(), {.label = "first"});
     }
     const std::string public_url = config_.current()->serving.public_url;
@@ -149,6 +151,7 @@ void run_daemon(config::ConfigFile& config, const std::function<void()>& on_read
 
 void run_server(config::ConfigFile& config, web::Listener listener, const Announcer& on_ready) {
   std::signal(SIGPIPE, SIG_IGN);
+  accounts::verify_configured_tokens(config.current()->accounts);
   const Fd lock = take_over_state_folder(config.current()->state_dir);
   Daemon daemon(config);
   run_until_done(daemon.serve_http(std::move(listener), on_ready));

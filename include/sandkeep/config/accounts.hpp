@@ -7,6 +7,7 @@
 
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/units.hpp"
+#include "sandkeep/config/secret_source.hpp"
 
 namespace sandkeep::config {
 
@@ -39,6 +40,8 @@ struct OAuth {
 /// Who may come in, and what each account may use.
 struct Accounts {
   std::map<std::string, Permissions> permissions;
+  /// By account.
+  std::map<std::string, SecretSource> tokens;
   std::optional<OAuth> oauth;
   /// The Unix group whose members may use a root daemon's socket.
   std::string socket_group;
