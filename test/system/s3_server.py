@@ -22,9 +22,9 @@ def free_ports(count: int) -> list[int]:
 
 
 class S3Server:
-    """Has the bucket `lab`, which only KEY_ID and SECRET open."""
+    """Has the bucket `lab`, which only KEY_ID and SECRET open. `address` is the S3 port's."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, address: str = "127.0.0.1") -> None:
         self.folder = folder
         (folder / "store").mkdir(parents=True)
         (folder / "key-id").write_text(KEY_ID)
@@ -36,7 +36,7 @@ class S3Server:
         parts = ("master", "volume", "filer", "s3")
         names = [f"{part}.{port}" for part in parts for port in ("port", "port.grpc")]
         ports = dict(zip(names, free_ports(len(names)), strict=True))
-        self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        self.endpoint = f"http://{address}:{ports['s3.port']}"
         self._filer_port = ports["filer.port"]
         # SeaweedFS has no option to put these elsewhere.
         self._sockets = [
@@ -47,23 +47,23 @@ class S3Server:
             *("server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
             *("-dir=store", "-volume.max=64", "-master.volumeSizeLimitMB=1024"),
             *("-master.electionTimeout=200ms", "-master.peers=none", "-volume.minFreeSpace=0"),
-            *("-s3", "-s3.config=identities.json", "-s3.port.iceberg=0"),
+            *("-s3", "-s3.config=identities.json", "-s3.port.iceberg=0", f"-s3.ip.bind={address}"),
             *("-s3.localSocket=s3.socket", "-filer.localSocket=filer.socket"),
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
         with (folder / "log").open("wb") as log:
             self.process = subprocess.Popen(command, cwd=folder, env={}, stdout=log, stderr=log)
         try:
-            self._wait_for_port(ports["s3.port"])
+            self._wait_for_port(address, ports["s3.port"])
             self.rclone("mkdir", ":s3:lab")
         except BaseException:
             self.close()
             raise
 
-    def _wait_for_port(self, port: int) -> None:
+    def _wait_for_port(self, address: str, port: int) -> None:
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            with contextlib.suppress(OSError), socket.create_connection((address, port)):
                 return
             time.sleep(0.05)
         raise RuntimeError(f"SeaweedFS did not start: {(self.folder / 'log').read_text()}")
