@@ -15,8 +15,7 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-# What the program needs at run time lies at a fixed place relative to it.
-set(SANDKEEP_SUPPORT_DIR ${PROJECT_BINARY_DIR}/lib/sandkeep)
+include(cmake/support.cmake)
 
 # Declares the static library of one layer from the sources in the current folder.
 function(sandkeep_layer name)
@@ -29,18 +28,12 @@ function(sandkeep_layer name)
   endif()
 endfunction()
 
-# Copies the files under the current folder that match the patterns into the support folder.
-function(sandkeep_support_files destination)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
-  foreach(file IN LISTS files)
-    configure_file(${file} ${SANDKEEP_SUPPORT_DIR}/${destination}/${file} COPYONLY)
-  endforeach()
-endfunction()
-
 # Lowest first: a layer depends only on those before it.
 foreach(layer base mcp egress git guest container config skills connectors sandbox memory accounts tools web transport cli)
   add_subdirectory(src/${layer})
 endforeach()
+add_subdirectory(scripts)
+add_subdirectory(packaging)
 add_subdirectory(skills)
 
 if(SANDKEEP_TESTS)

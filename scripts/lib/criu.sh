@@ -20,13 +20,18 @@ gather_criu() {
         "$folder/criu" --version
 }
 
+# Puts CRIU in FOLDER. An earlier one there goes only once the new one has run.
 download_criu() (
-    staging=$(mktemp -d "$cache_dir/criu.XXXXXX") || exit
+    folder=$1
+    say "Fetching CRIU"
+    mkdir -p "${folder%/*}"
+    staging=$(mktemp -d "$folder.XXXXXX") || exit
     trap 'rm -rf --one-file-system "$staging"' EXIT
     chmod 755 "$staging" # apt downloads as a user of its own.
-    bootstrap_debian testing "$staging/root" --mode=root --variant=extract --include=criu &&
-        gather_criu "$staging/root" "$staging/criu" &&
-        mv --no-target-directory "$staging/criu" "$criu_cache"
+    quietly bootstrap_debian testing "$staging/root" --mode=root --variant=extract --include=criu &&
+        quietly gather_criu "$staging/root" "$staging/criu" &&
+        rm -rf --one-file-system "$folder" &&
+        mv --no-target-directory "$staging/criu" "$folder"
 )
 
 # After a failure it waits a day, so that a host that is offline still starts quickly.
@@ -34,9 +39,7 @@ cache_criu() {
     local failure=$criu_cache.failed
     [[ ! -d $criu_cache ]] || return 0
     [[ -z $(find "$failure" -mtime -1 2>/dev/null) ]] || return 1
-    say "Fetching CRIU"
-    mkdir -p "$cache_dir"
-    quietly download_criu && return
+    download_criu "$criu_cache" && return
     touch "$failure"
     return 1
 }

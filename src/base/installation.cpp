@@ -16,7 +16,11 @@ const fs::path& own_program() {
 }
 
 const fs::path& support_folder() {
-  static const fs::path folder = own_program().parent_path() / "lib/sandkeep";
+  static const fs::path folder = [] {
+    const fs::path home = own_program().parent_path();
+    const fs::path built = home / "lib/sandkeep";
+    return fs::exists(built) ? built : home.parent_path() / "lib/sandkeep";
+  }();
   return folder;
 }
 

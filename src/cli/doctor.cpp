@@ -18,8 +18,7 @@ Finding judge_limits(const std::string& held_by) {
       "limits", Verdict::warning,
       "held by a watchdog, since the daemon has no cgroup of its own: memory can briefly pass its "
       "limit, and CPU limits are whole processors",
-      fmt::format("on cgroup v2: sandkeep stop; systemd-run --user --unit=sandkeep {} daemon",
-                  shell_quote(own_program().native()))};
+      "on cgroup v2: " + user_service_remedy()};
 }
 
 Finding judge_hibernation(const config::Config& config, const std::string& checkpoint_problem) {
@@ -31,7 +30,7 @@ Finding judge_hibernation(const config::Config& config, const std::string& check
   if (checkpoint_problem.empty())
     return {"hibernation", Verdict::ok, "exact: a trial was dumped and restored"};
   return {"hibernation", Verdict::warning, without + "; exact fails: " + checkpoint_problem,
-          "scripts/run, as root, fetches a CRIU that works"};
+          "sudo " + shell_quote((support_folder() / "scripts/fetch-criu").native())};
 }
 
 /// Has the daemon start a real sandbox, which shows what no check of settings can.

@@ -173,8 +173,7 @@ Finding check_logout() {
   if (!under_user_manager && logind_kills_at_logout()) {
     return {"logout", Verdict::warning,
             "KillUserProcesses ends the daemon and its sandboxes with the session that started it",
-            fmt::format("{} && sandkeep stop; systemd-run --user --unit=sandkeep {} daemon", linger,
-                        shell_quote(own_program().native()))};
+            linger + " && " + user_service_remedy()};
   }
   return {"logout", Verdict::ok, "the daemon outlives your session"};
 }
@@ -212,6 +211,14 @@ std::vector<Finding> check_buckets(const config::Config& config) {
 }
 
 }  // namespace
+
+std::string user_service_remedy() {
+  // systemd finds the installed units under these prefixes alone.
+  if (own_program() == "/usr/bin/sandkeep" || own_program() == "/usr/local/bin/sandkeep")
+    return "sandkeep stop; systemctl --user enable --now sandkeep";
+  return fmt::format("sandkeep stop; systemd-run --user --unit=sandkeep-daemon {} daemon",
+                     shell_quote(own_program().native()));
+}
 
 std::vector<Finding> check_host(const config::Config& config) {
   std::vector findings{check_kernel(), check_runtime(), check_user_namespaces(),

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "sandkeep/base/allocator.hpp"
-#include "sandkeep/cli/commands.hpp"
+#include "sandkeep/cli/command_set.hpp"
 
 namespace sandkeep::cli {
 namespace {
@@ -28,7 +28,7 @@ void declare_argument(CLI::App& parser, const Argument& argument) {
 Values values_given(const CLI::App& parser, const Subcommand& command) {
   Values values;
   for (const Argument& argument : command.arguments) {
-    const std::string name = argument.name.substr(argument.name.rfind(',') + 1);
+    const std::string name = spellings_of(argument).back();
     const CLI::Option* option = parser.get_option(name);
     const bool turned_off = argument.takes == Takes::nothing && !option->as<bool>();
     values[name] = turned_off ? std::vector<std::string>() : option->results();
@@ -40,14 +40,10 @@ class CommandLine {
  public:
   CommandLine() {
     program_.set_version_flag("--version", "sandkeep " SANDKEEP_VERSION);
-    program_.add_option("--config", config_path_, "The configuration file")->type_name("FILE");
+    const Argument config = config_argument();
+    program_.add_option(config.name, config_path_, config.help)->type_name(config.placeholder);
     program_.require_subcommand(1)->fallthrough();
-    for (const auto commands :
-         {serving_commands, sandbox_commands, run_commands, shell_commands, cp_commands,
-          rebuild_commands, doctor_commands, image_commands, run_folder_commands, account_commands,
-          memory_commands, connect_commands, reference_commands}) {
-      for (const Subcommand& command : commands()) declare(command);
-    }
+    for (const Subcommand& command : all_commands()) declare(command);
   }
 
   int run(int count, char** words) {
@@ -82,7 +78,7 @@ class CommandLine {
     });
   }
 
-  CLI::App program_{"Persistent sandboxes for AI chat apps, over MCP.", "sandkeep"};
+  CLI::App program_{std::string(program_summary) + ".", "sandkeep"};
   std::string config_path_;
   int (*chosen_)(Context&) = nullptr;
   Values values_;
@@ -93,6 +89,11 @@ class CommandLine {
 
 int main(int count, char** words) try {
   sandkeep::keep_message_memory();
+  // Not for the parser, which would refuse a line that is half typed.
+  if (count > 1 && words[1] == sandkeep::cli::completion_request) {
+    std::cout << sandkeep::cli::completions(std::vector<std::string>(words + 2, words + count));
+    return 0;
+  }
   return sandkeep::cli::CommandLine().run(count, words);
 } catch (const std::exception& error) {
   std::cerr << "sandkeep: " << error.what() << '\n';

@@ -9,6 +9,7 @@
 #include "sandkeep/cli/commands.hpp"
 #include "sandkeep/transport/daemon.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
+#include "sandkeep/transport/state_lock.hpp"
 #include "sandkeep/transport/stdio.hpp"
 
 namespace sandkeep::cli {
@@ -32,6 +33,8 @@ int stdio_command(Context& context) {
 }
 
 int daemon_command(Context& context) {
+  if (context.has("--take-over"))
+    transport::take_over_state_folder(context.config.current()->state_dir);
   if (!context.has("--detach")) {
     transport::run_daemon(context.config, [] {});
     fail(ErrorCode::unavailable, "a daemon already serves {}",
@@ -122,7 +125,8 @@ Subcommands serving_commands() {
            serve_command},
           {"daemon",
            "Run the daemon; other commands start it when they need it",
-           {flag("--detach", "Return once it is ready")},
+           {flag("--detach", "Return once it is ready"),
+            flag("--take-over", "Take the place of a daemon that another command started")},
            daemon_command},
           {"stop",
            "Hibernate every sandbox and end the daemon",

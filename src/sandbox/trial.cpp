@@ -19,7 +19,7 @@ Task<Trial> run_trial(const Host& host) {
   SandboxRecord record{.id = "trial"};
   const Folders folders(config->state_dir, record.id);
   Machine machine(host, record, folders);
-  Trial trial{.checkpoint_problem = "it needs a root daemon, and the CRIU that scripts/run fetches",
+  Trial trial{.checkpoint_problem = "it needs a root daemon, and CRIU",
               .limits_held_by = host.runtime.limits_held_by()};
   std::string* blame = &trial.isolation_problem;
   try {

@@ -21,6 +21,9 @@ struct Finding {
 };
 SANDKEEP_JSON(Finding, subject, verdict, detail, remedy)
 
+/// The command that moves an ordinary user's daemon under systemd's user manager.
+std::string user_service_remedy();
+
 /// What can be learned without starting anything.
 std::vector<Finding> check_host(const config::Config& config);
 
