@@ -16,6 +16,10 @@
 namespace sandkeep {
 namespace {
 
+/// Memory is taken this far ahead of what has arrived, whatever size the peer announced.
+constexpr std::size_t largest_read = 256 * kib;
+constexpr std::size_t largest_unpaced_body = 64 * kib;
+
 struct FrameLengths {
   boost::endian::little_uint32_buf_t body;
   boost::endian::little_uint32_buf_t payload;
@@ -71,7 +75,10 @@ Task<Frame> FrameStream::receive() {
     }
     const std::size_t size = sizeof lengths + body;
     co_await fill(size);
-    Frame frame{parse_json(std::string_view(inbox_).substr(sizeof lengths, body))};
+    if (limits_.body_bytes_per_ms > 0 && body > largest_unpaced_body) {
+      co_await sleep_for(Duration(body / limits_.body_bytes_per_ms));
+    }
+    Frame frame{parse_json(std::string_view(inbox_).substr(sizeof lengths, body), limits_.values)};
     if (!frame.body.is_object()) fail(ErrorCode::invalid, "a message is not a JSON object");
     // What has not been read ahead of the payload is read straight into it.
     std::string following = inbox_.substr(std::min(inbox_.size(), size + payload));
@@ -80,6 +87,8 @@ Task<Frame> FrameStream::receive() {
     frame.payload = std::exchange(inbox_, std::move(following));
     co_return frame;
   } catch (const Error& error) {
+    if (error.code() != ErrorCode::disconnected) refusal_ = error.what();
+    inbox_ = std::string();
     close();
     throw Error(ErrorCode::disconnected, error.what());
   }
@@ -88,8 +97,11 @@ Task<Frame> FrameStream::receive() {
 Task<> FrameStream::fill(std::size_t bytes, std::size_t read_ahead) {
   std::size_t filled = inbox_.size();
   if (filled >= bytes) co_return;
-  inbox_.resize(std::max(bytes, read_ahead));
+  const std::size_t most = std::max(bytes, read_ahead);
+  // Only addresses, until the pages are written.
+  inbox_.reserve(most);
   while (filled < bytes) {
+    inbox_.resize(std::min(most, filled + largest_read));
     const auto [error, count] = co_await socket_.async_read_some(
         asio::buffer(inbox_) + filled, asio::as_tuple(asio::use_awaitable));
     if (error) {
@@ -101,22 +113,31 @@ Task<> FrameStream::fill(std::size_t bytes, std::size_t read_ahead) {
   inbox_.resize(filled);
 }
 
-void FrameStream::send(const Frame& frame, const Fd& attachment) {
-  if (!socket_.is_open()) return;
+std::uint64_t FrameStream::send(const Frame& frame, const Fd& attachment) {
+  const std::uint64_t number = ++last_number_;
+  if (!socket_.is_open()) return number;
   std::string head = encode_head(frame);
   const bool flushing = !outbox_.empty();
   const std::size_t sent =
       flushing ? 0 : send_now(socket_.native_handle(), head, frame.payload, attachment);
-  if (sent == head.size() + frame.payload.size()) return;
+  if (sent == head.size() + frame.payload.size()) return number;
   const std::size_t of_head = std::min(sent, head.size());
-  outbox_.push_back(std::move(head.erase(0, of_head).append(frame.payload, sent - of_head)));
+  head.erase(0, of_head).append(frame.payload, sent - of_head);
+  outbox_.push_back({number, std::move(head)});
   if (!flushing) start(flush(shared_from_this()));
+  return number;
+}
+
+void FrameStream::withdraw(std::uint64_t number) {
+  if (outbox_.empty() || outbox_.front().number == number) return;
+  outbox_.remove_if([&](const Unsent& frame) { return frame.number == number; });
 }
 
 Task<> FrameStream::flush(std::shared_ptr<FrameStream> self) {
   for (; !self->outbox_.empty(); self->outbox_.pop_front()) {
-    const auto [error, count] = co_await asio::async_write(
-        self->socket_, asio::buffer(self->outbox_.front()), asio::as_tuple(asio::use_awaitable));
+    const auto [error, count] =
+        co_await asio::async_write(self->socket_, asio::buffer(self->outbox_.front().bytes),
+                                   asio::as_tuple(asio::use_awaitable));
     if (error) self->close();
   }
 }

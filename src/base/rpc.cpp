@@ -107,8 +107,9 @@ void Observer::cancel() {
   if (send_cancellation_) send_cancellation_();
 }
 
-std::shared_ptr<Client> Client::over(Fd socket, FrameLimits limits) {
+std::shared_ptr<Client> Client::over(Fd socket, FrameLimits limits, Reports reports) {
   auto client = std::make_shared<Client>();
+  client->reports_ = reports;
   client->stream_ = std::make_shared<FrameStream>(std::move(socket), limits);
   start(listen(client));
   return client;
@@ -120,7 +121,8 @@ Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline
   const std::uint64_t id = ++last_id_;
   Call& call = calls_[id];
   call.observer = observer;
-  stream_->send(wrap({{"id", id}, {"op", operation}}, std::move(request)));
+  const std::uint64_t sent =
+      stream_->send(wrap({{"id", id}, {"op", operation}}, std::move(request)));
   if (observer != nullptr) {
     observer->send_cancellation_ = [stream = stream_, id] {
       stream->send({{{"id", id}, {"cancel", true}}});
@@ -132,8 +134,12 @@ Task<Frame> Client::call(std::string operation, Frame request, Deadline deadline
   calls_.erase(id);
 
   if (!reply && !connected_) fail(ErrorCode::disconnected, "the connection closed");
-  if (!reply)
+  if (!reply) {
+    // Or requests would pile up for a peer that has stopped reading.
+    stream_->withdraw(sent);
+    ++overdue_;
     fail(ErrorCode::unavailable, "no answer came in time to the request to {}", operation);
+  }
   if (const auto error = reply->body.find("error"); error != reply->body.end()) {
     throw Error(error->at("code"), error->at("message"));
   }
@@ -150,9 +156,13 @@ Task<> Client::hang_up(Deadline deadline) {
 Task<> Client::listen(std::shared_ptr<Client> self) {
   try {
     for (;;) self->dispatch(co_await self->stream_->receive());
+  } catch (const Error& error) {
+    const bool by_stream = error.code() == ErrorCode::disconnected;
+    self->breach_ = by_stream ? self->stream_->refusal() : error.what();
   } catch (const std::exception&) {
-    self->close();
+    self->breach_ = "a message is malformed";
   }
+  self->close();
   self->connected_ = false;
   self->disconnected_.notify_all();
   for (auto& [id, call] : self->calls_) call.answered.notify_all();
@@ -160,14 +170,17 @@ Task<> Client::listen(std::shared_ptr<Client> self) {
 
 void Client::dispatch(Frame frame) {
   const auto found = calls_.find(frame.body.at("id"));
-  if (found == calls_.end()) return;
-  Call& call = found->second;
+  Call* const call = found == calls_.end() || found->second.reply ? nullptr : &found->second;
   if (const auto report = frame.body.find("report"); report != frame.body.end()) {
-    if (call.observer != nullptr && call.observer->on_report) call.observer->on_report(*report);
-    return;
+    if (reports_ == Reports::refused) fail(ErrorCode::invalid, "a report was not asked for");
+    const Observer* const observer = call != nullptr ? call->observer : nullptr;
+    if (observer != nullptr && observer->on_report) observer->on_report(*report);
+  } else if (call != nullptr) {
+    call->reply = std::move(frame);
+    call->answered.notify_all();
+  } else if (overdue_-- == 0) {
+    fail(ErrorCode::invalid, "a reply was not asked for");
   }
-  call.reply = std::move(frame);
-  call.answered.notify_all();
 }
 
 }  // namespace sandkeep::rpc

@@ -21,13 +21,28 @@ std::vector<LostVariable> missing_from(const std::vector<std::string>& present,
 }
 
 void Notices::add(const Notices& more) {
-  for (const std::string& note : more.notes) {
-    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
-  }
+  // They gather until a reply takes them, and a sandbox can make any number.
+  constexpr std::size_t max_notes = 100;
+  constexpr std::size_t max_lost_bytes = 2 * mib;
+  const auto add_note = [&](const std::string& note) {
+    if (notes.size() < max_notes && std::ranges::count(notes, note) == 0) notes.push_back(note);
+  };
+  std::ranges::for_each(more.notes, add_note);
   std::set<std::string> named;
-  for (const LostVariable& variable : lost) named.insert(variable.name);
+  std::size_t bytes = 0;
+  const auto is_new = [&](const LostVariable& variable) {
+    if (!named.insert(variable.name).second) return false;
+    bytes += variable.name.size() + variable.reason.size();
+    return true;
+  };
+  std::ranges::for_each(lost, is_new);
   for (const LostVariable& variable : more.lost) {
-    if (named.insert(variable.name).second) lost.push_back(variable);
+    if (!is_new(variable)) continue;
+    if (bytes > max_lost_bytes) {
+      add_note("More variables were lost than can be named.");
+      break;
+    }
+    lost.push_back(variable);
   }
 }
 

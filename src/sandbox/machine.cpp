@@ -7,12 +7,12 @@
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/agent_calls.hpp"
 #include "sandkeep/sandbox/log.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
 
-constexpr FrameLimits agent_limits{.body = 8 * mib, .payload = 16 * mib};
 constexpr Duration agent_patience = std::chrono::seconds(30);
 
 /// The agent listens inside its own network namespace, so there is no file that a step could swap.
@@ -145,11 +145,11 @@ Task<> Machine::connect(guest::NamedValues secrets) {
     script_port_.emplace(std::move(script_listener),
                          std::bind_front(host_.attend_script, record_.id));
   }
-  const auto agent = rpc::Client::over(std::move(socket), agent_limits);
+  const auto agent = agent_client(std::move(socket));
   if (agent_) agent_->close();
   agent_ = agent;
   const Frame reply =
-      co_await agent->call("hello", {greeting(std::move(secrets))}, deadline_in(agent_patience));
+      co_await ask("hello", {greeting(std::move(secrets))}, deadline_in(agent_patience));
   if (reply.body.at("version") > guest::protocol_version) {
     agent->close();
     fail(ErrorCode::failed, "a later sandkeep started this sandbox; upgrade to use it");
@@ -188,7 +188,8 @@ Task<RunMounts::Report> Machine::mend_runs() {
 
 Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline) {
   if (!agent_) fail(ErrorCode::disconnected, "the sandbox is not running");
-  return agent_->call(std::move(operation), std::move(request), deadline);
+  return call_agent(agent_, std::move(operation), std::move(request), deadline,
+                    record_.details.resources.memory_limit);
 }
 
 std::shared_ptr<const container::Container> Machine::running_container() const {

@@ -21,6 +21,12 @@ void attempt(std::string_view subject, const std::function<void()>& chore) {
   }
 }
 
+Task<bool> try_putting_to_sleep(std::shared_ptr<Sandbox> sandbox) {
+  const std::optional<std::string> failure = co_await failure_of(sandbox->sleep_if_idle());
+  if (failure) log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
+  co_return !failure;
+}
+
 }  // namespace
 
 Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime)
@@ -204,9 +210,9 @@ Task<bool> Registry::free_memory(std::uint64_t wanted) {
     by_idleness.emplace(sandbox->record().last_used_at, sandbox);
   for (const auto& [used_at, sandbox] : by_idleness) {
     if (has_room(wanted)) break;
-    if (const auto failure = co_await failure_of(sandbox->sleep_if_idle())) {
-      log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
-    }
+    // One that stalls its own snapshot must not keep all others from waking.
+    const Pending<bool> asleep(try_putting_to_sleep(sandbox));
+    co_await asleep.wait(deadline_in(std::chrono::seconds(30)));
   }
   co_return has_room(wanted);
 }

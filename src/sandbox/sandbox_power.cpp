@@ -109,8 +109,10 @@ Task<> Sandbox::power_up() {
   const std::string programs = co_await off_loop([&] { return stage_programs(*config); });
   if (!details.checkpointed) details.programs = programs;
   container::Plan plan = plan_for(record_, folders_, *config);
+  // The snapshot's size is the sandbox's own word, and others are put to sleep by it.
   const std::uint64_t expected =
-      std::max(details.resources.memory_reservation, details.snapshot.bytes);
+      std::max(details.resources.memory_reservation,
+               std::min(details.snapshot.bytes, details.resources.memory_limit));
   co_await host_.make_room(expected);
   usage_ = {.memory = expected};
   activity_.reset();

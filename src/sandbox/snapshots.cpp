@@ -6,9 +6,23 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/container/trees.hpp"
 #include "sandkeep/guest/layout.hpp"
 
 namespace sandkeep::sandbox {
+namespace {
+
+/// Renaming follows no link. What came is examined afterwards, where the sandbox cannot swap it.
+void accept_draft(const fs::path& draft, const fs::path& snapshot) {
+  std::error_code error;
+  fs::rename(draft, snapshot, error);
+  if (error) fail_with_errno(error.value(), "take over the snapshot");
+  if (fs::is_regular_file(fs::symlink_status(snapshot))) return;
+  container::remove_tree(snapshot);
+  fail(ErrorCode::failed, "the snapshot is not a regular file");
+}
+
+}  // namespace
 
 Snapshots::Snapshots(Host& host, SandboxRecord& record, const Folders& folders, Machine& machine)
     : host_(host), record_(record), folders_(folders), machine_(machine) {}
@@ -31,8 +45,7 @@ Task<> Snapshots::take(Urgency urgency) {
     report = co_await write_draft(name, urgency);
   }
   co_await off_loop([&] {
-    // Renaming follows no link, and the host never opens a snapshot.
-    if (report) fs::rename(folders_.drafts / name, folders_.snapshots / name);
+    if (report) accept_draft(folders_.drafts / name, folders_.snapshots / name);
     flush_file_system(folders_.home);
   });
   if (report) {

@@ -3,7 +3,7 @@
 // The wire format between sandkeep's own processes. A frame is two little-endian 32-bit lengths,
 // then a JSON object, then raw bytes.
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <string>
 
@@ -20,10 +20,14 @@ struct Frame {
   std::string payload;
 };
 
-/// The largest JSON part and payload that a stream accepts from its peer.
+/// What a stream accepts from its peer.
 struct FrameLimits {
   std::size_t body = 0;
   std::size_t payload = 0;
+  /// In one body. Each takes many times the memory of its text.
+  std::size_t values = SIZE_MAX;
+  /// If set, a large body waits its time at this rate, so that parsing cannot fill the event loop.
+  std::size_t body_bytes_per_ms = 0;
 };
 
 class FrameStream : public std::enable_shared_from_this<FrameStream> {
@@ -32,10 +36,14 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
 
   /// Throws `disconnected` at the end of the stream, or for anything but a frame within limits.
   Task<Frame> receive();
+  /// Why `receive` refused what came, if it did.
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
 
   /// Queues the frame. If given, `attachment` travels with it, and nothing else may be queued.
-  /// A failure to write closes the stream, which `receive` reports.
-  void send(const Frame& frame, const Fd& attachment = {});
+  /// A failure to write closes the stream, which `receive` reports. Returns the frame's number.
+  std::uint64_t send(const Frame& frame, const Fd& attachment = {});
+  /// Takes a frame out of the queue, unless its turn has come.
+  void withdraw(std::uint64_t number);
 
   /// Whether the other end has been closed, even if nothing has tried to receive since.
   [[nodiscard]] bool peer_gone();
@@ -44,13 +52,20 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
   void close();
 
  private:
+  struct Unsent {
+    std::uint64_t number = 0;
+    std::string bytes;
+  };
+
   Task<> fill(std::size_t bytes, std::size_t read_ahead = 8 * kib);
   static Task<> flush(std::shared_ptr<FrameStream> self);
 
   asio::local::stream_protocol::socket socket_;
   FrameLimits limits_;
   std::string inbox_;
-  std::deque<std::string> outbox_;
+  std::list<Unsent> outbox_;
+  std::uint64_t last_number_ = 0;
+  std::string refusal_;
 };
 
 }  // namespace sandkeep

@@ -50,15 +50,22 @@ class Observer {
   std::function<void()> send_cancellation_;
 };
 
+/// Whether a peer may send words on progress.
+enum class Reports : std::uint8_t { allowed, refused };
+
+/// Hangs up on a peer that sends anything but what was asked for.
 class Client : public std::enable_shared_from_this<Client> {
  public:
-  static std::shared_ptr<Client> over(Fd socket, FrameLimits limits);
+  static std::shared_ptr<Client> over(Fd socket, FrameLimits limits,
+                                      Reports reports = Reports::allowed);
 
   /// Throws `unavailable` at `deadline`, and `disconnected` if the peer goes first.
   Task<Frame> call(std::string operation, Frame request = {}, Deadline deadline = never,
                    Observer* observer = nullptr);
 
   [[nodiscard]] bool connected() const { return connected_ && !stream_->peer_gone(); }
+  /// What the peer did wrong, if that is what ended the connection.
+  [[nodiscard]] const std::string& breach() const { return breach_; }
   void close() { stream_->close(); }
   /// Hangs up, and waits until the peer has too.
   Task<> hang_up(Deadline deadline);
@@ -76,6 +83,10 @@ class Client : public std::enable_shared_from_this<Client> {
   std::shared_ptr<FrameStream> stream_;
   std::map<std::uint64_t, Call> calls_;
   std::uint64_t last_id_ = 0;
+  Reports reports_ = Reports::allowed;
+  /// Calls that reached their deadline, and whose replies may still come.
+  std::uint64_t overdue_ = 0;
+  std::string breach_;
   bool connected_ = true;
   Condition disconnected_;
 };
