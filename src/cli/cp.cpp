@@ -31,7 +31,7 @@ fs::path last_name(const fs::path& path) {
 }
 
 void warn_of_skipped(const Frame& listing, const fs::path& folder) {
-  if (const std::size_t skipped = listing.body.at("skipped")) {
+  if (const std::size_t skipped = listing.body.value("skipped", std::size_t{0})) {
     fmt::print(stderr, "Left out of {}: {}.\n", folder.native(),
                count_of(skipped, "link or special file"));
   }
@@ -51,11 +51,23 @@ Frame fetch_piece(Context& context, const Place& source, std::uint64_t offset) {
                                {"on_host", source.on_host}});
 }
 
+std::uint64_t stated_size(const Frame& piece) {
+  return piece.body.value("stamp", guest::FileStamp()).size;
+}
+
+/// A file that keeps growing is taken about as far as it went at the start.
 void write_pieces(Context& context, const Place& source, Frame piece, int target) {
+  // The files of /proc state no size.
+  constexpr std::uint64_t max_unstated = 64 * mib;
+  const std::uint64_t size = stated_size(piece);
   for (std::uint64_t offset = 0;; piece = fetch_piece(context, source, offset)) {
     write_all(target, piece.payload, "the copy");
     offset += piece.payload.size();
-    if (piece.payload.size() < guest::transfer_chunk) return;
+    if (piece.payload.size() < guest::transfer_chunk || (size > 0 && offset >= size)) return;
+    if (size == 0 && offset > max_unstated) {
+      fail(ErrorCode::invalid, "{} states no size, and goes on past the limit of {}",
+           source.path.native(), format_size(max_unstated));
+    }
   }
 }
 
@@ -64,10 +76,20 @@ void copy_out(Context& context, const Place& source, const fs::path& target, int
   if (depth > max_folder_depth)
     fail(ErrorCode::invalid, "folders nest deeper than {}", max_folder_depth);
   require_utf8(source.path);
+  // Only the top is the user's choice. Below it, the sandbox would pick which links are followed.
+  if (depth > 0 && fs::is_symlink(target)) {
+    fail(ErrorCode::invalid, "{} is a link; move it, or copy to another folder",
+         dump_json(target.native()));
+  }
   Frame first = fetch_piece(context, source, 0);
   if (!first.body.at("folder")) {
     AtomicFile file(target);
-    if (first.body.at("executable"))
+    // A sparse file takes its whole size here.
+    if (stated_size(first) > free_space(path_of(file.fd()))) {
+      fail(ErrorCode::invalid, "there is no room for the {} of {}", format_size(stated_size(first)),
+           dump_json(source.path.native()));
+    }
+    if (first.body.value("executable", false))
       fs::permissions(path_of(file.fd()), fs::perms::owner_exec, fs::perm_options::add);
     write_pieces(context, source, std::move(first), file.fd().get());
     file.commit();

@@ -10,8 +10,13 @@ namespace {
 
 Frame list_for_copy(const Fd& folder) {
   Frame listing{{{"folder", true}}};
+  constexpr std::size_t max_entries = 250'000;
+  const std::vector<std::string> names = list_folder(folder, max_entries + 1);
+  if (names.size() > max_entries) {
+    fail(ErrorCode::invalid, "a folder has over {} entries; copy an archive of it", max_entries);
+  }
   std::size_t skipped = 0;
-  for (const std::string& name : list_folder(folder)) {
+  for (const std::string& name : names) {
     struct stat status{};
     if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
