@@ -1,9 +1,39 @@
 #include "sandkeep/sandbox/disk_watch.hpp"
 
+#include <fcntl.h>
+
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/container/trees.hpp"
 
 namespace sandkeep::sandbox {
+namespace {
+
+/// Snapshots are outside the disk limit. But a step can write where they are drafted, so all else
+/// there counts, and so do snapshots beyond the four that a sandbox may need at once. Blocks.
+std::uint64_t usage_beside_snapshots(const Folders& folders, std::uint64_t memory_limit) {
+  constexpr std::size_t max_examined = 64;
+  std::uint64_t saved = 0;
+  bool strays = false;
+  for (const fs::path& place : {folders.drafts, folders.snapshots}) {
+    const Fd folder(::open(place.c_str(), O_PATH | O_CLOEXEC));
+    if (!folder) continue;
+    const std::vector<std::string> names = list_folder(folder, max_examined);
+    strays |= names.size() == max_examined;
+    for (const std::string& name : names) {
+      struct stat facts{};
+      if (::fstatat(folder.get(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      const bool is_snapshot =
+          S_ISREG(facts.st_mode) && (name.starts_with("snapshot-") || name.starts_with("rescue-"));
+      if (is_snapshot) saved += facts.st_blocks * S_BLKSIZE;
+      strays |= !is_snapshot;
+    }
+  }
+  const std::uint64_t all =
+      strays ? container::disk_usage({folders.drafts, folders.snapshots}) : saved;
+  return all - std::min({all, saved, 4 * memory_limit});
+}
+
+}  // namespace
 
 DiskWatch::DiskWatch(Host& host, SandboxRecord& record, const Folders& folders, Machine& machine)
     : host_(host),
@@ -53,10 +83,12 @@ Task<> DiskWatch::measure() {
   stale_ = false;
   free_then_ = free_bytes();
   std::uint64_t outputs = 0;
-  const std::uint64_t used = record_.details.code_bytes + co_await off_loop([&] {
-                               outputs = container::disk_usage({folders_.outputs});
-                               return container::disk_usage({folders_.upper}) + outputs;
-                             });
+  const auto measure_files = [&, memory = record_.details.resources.memory_limit] {
+    outputs = container::disk_usage({folders_.outputs});
+    return container::disk_usage({folders_.upper}) + outputs +
+           usage_beside_snapshots(folders_, memory);
+  };
+  const std::uint64_t used = record_.details.code_bytes + co_await off_loop(measure_files);
   measured_at_ = Deadline::clock::now();
   cost_ = measured_at_ - began;
 
