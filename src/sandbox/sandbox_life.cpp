@@ -166,6 +166,7 @@ fs::path Sandbox::discard_contents() {
   details.setup.layer.clear();
   details = {.name = details.name,
              .environment = details.environment,
+             .tools = details.tools,
              .setup = details.setup,
              .outputs_retention_ms = details.outputs_retention_ms,
              .expired = details.expired};

@@ -48,12 +48,12 @@ Task<PinSource> pins_in_sandbox(std::shared_ptr<sandbox::Sandbox> holder, std::s
     if (source.files.empty()) fail(ErrorCode::not_found, "{} left no export", holder->id());
     co_return source;
   }
+  holder->require_tool("read_file");
   if (*inside.begin() != "..") {
     co_return pins_in_text(
         co_await off_loop([&] { return read_output_file(outputs, inside, mib); }));
   }
   holder->require_live();
-  holder->require_tool("read_file");
   Frame file = co_await holder->ask("fetch", {{{"path", path}, {"offset", 0}}});
   if (file.body.at("folder")) fail(ErrorCode::invalid, "it is a folder outside /outputs");
   co_return pins_in_text(std::move(file.payload));

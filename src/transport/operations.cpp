@@ -87,6 +87,7 @@ Task<Frame> serve_fetch(Request& request) {
   if (!on_host || !output) {
     co_return co_await request.live_sandbox()->ask("fetch", std::move(request.frame));
   }
+  sandbox->require_tool(request.action.tool);
   co_return co_await off_loop([&] {
     return guest::read_piece(sandbox::open_output(sandbox->folders(), *output), request["offset"]);
   });

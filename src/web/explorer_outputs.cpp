@@ -33,6 +33,12 @@ Fd locate_output(const fs::path& outputs, const std::string& path) {
        abbreviate(path));
 }
 
+std::shared_ptr<sandbox::Sandbox> find_readable(const Visit& visit) {
+  std::shared_ptr<sandbox::Sandbox> sandbox = visit.find_sandbox();
+  sandbox->require_tool("read_file");
+  return sandbox;
+}
+
 Json describe_entry(const struct stat& status) {
   const char* unless_folder = S_ISREG(status.st_mode) ? "file" : "other";
   // A sandbox can set any time at all.
@@ -79,7 +85,7 @@ Json describe_folder(const Fd& folder, std::int64_t page) {
 }  // namespace
 
 Task<Response> list_outputs(const Visit& visit) {
-  const fs::path outputs = visit.find_sandbox()->folders().outputs;
+  const fs::path outputs = find_readable(visit)->folders().outputs;
   const std::string path = visit.request.parameter("path");
   const std::int64_t page = visit.number("page", 0);
   co_return respond_json(co_await off_loop([&] {
@@ -90,7 +96,7 @@ Task<Response> list_outputs(const Visit& visit) {
 }
 
 Task<Response> send_output(const Visit& visit) {
-  const std::shared_ptr<sandbox::Sandbox> sandbox = visit.find_sandbox();
+  const std::shared_ptr<sandbox::Sandbox> sandbox = find_readable(visit);
   const std::string path = visit.request.parameter("path");
   // A FileSource would wake the sandbox to follow a link.
   const struct stat status =
