@@ -103,6 +103,15 @@ Fd idmap_namespace(uid_t owner, gid_t group) {
   });
 }
 
+Fd groupless_namespace() {
+  return make_user_namespace([](pid_t process) {
+    write_file(fmt::format("/proc/{}/uid_map", process),
+               fmt::format("{0} {0} {1}\n", root_daemon_start, ids_inside));
+    // A map cannot be empty.
+    write_file(fmt::format("/proc/{}/gid_map", process), fmt::format("{0} {0} 1\n", helper_id()));
+  });
+}
+
 void enter_own_user_namespace(const Fd& container_namespace) {
   const Fd target =
       container_namespace

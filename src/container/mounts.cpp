@@ -39,14 +39,15 @@ Fd clone_tree(const fs::path& source, Access access) {
                               .propagation = MS_PRIVATE}),
         "restrict the mount of", source.native());
 
-  if (!is_rootless() && (access == Access::image || access == Access::dataset)) {
+  if (!is_rootless() && access != Access::writable && access != Access::read_only) {
     const struct stat status = stat_of(folder);
-    const Fd owners = idmap_namespace(status.st_uid, status.st_gid);
+    const Fd owners = access == Access::foreign ? groupless_namespace()
+                                                : idmap_namespace(status.st_uid, status.st_gid);
     const int mapped = set_attributes(
         tree,
         {.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = static_cast<std::uint64_t>(owners.get())});
     // NFS has no idmapped mounts. There a sandbox reads what any user may.
-    if (access == Access::image) check(mapped, "make an idmapped mount of", source.native());
+    if (access != Access::dataset) check(mapped, "make an idmapped mount of", source.native());
   }
   return tree;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/sandbox/output_runs.hpp"
 #include "sandkeep/sandbox/rclone.hpp"
@@ -15,6 +16,23 @@ namespace {
 
 fs::path run_target(const std::string& name) {
   return fs::path(guest::layout::runs) / name;
+}
+
+/// A read-only mount does not keep a sandbox from connecting to a socket in it. The kernel's list
+/// finds the host's without a walk through the run. Blocks.
+void refuse_host_sockets(const fs::path& run) {
+  const std::string folder = run / "";
+  const std::string table = try_read_file("/proc/net/unix").value_or("");
+  for (const std::string_view line : split(table, '\n')) {
+    const std::size_t start = line.find(" " + folder);
+    if (start == std::string_view::npos || start != line.find(" /")) continue;
+    const fs::path socket = line.substr(start + 1);
+    if (std::error_code gone; !fs::is_socket(socket, gone)) continue;
+    fail(ErrorCode::denied,
+         "the run holds {}, a socket by which a sandbox could reach a program on the host; the "
+         "operator must move it",
+         dump_json(socket.lexically_relative(run).native()));
+  }
 }
 
 }  // namespace
@@ -104,15 +122,15 @@ Task<container::Share> RunMounts::prepare(std::string name, std::string source,
                                           Freshness freshness) {
   const fs::path target = run_target(name);
   if (is_outputs(source)) {
-    // All sandboxes have the same IDs on the host, so the owners need no mapping.
-    co_return container::Share{find_outputs_folder(host_, record_.account, source), target};
+    co_return container::Share{find_outputs_folder(host_, record_.account, source), target,
+                               container::Access::foreign};
   }
   const std::shared_ptr<const config::Config> config = host_.config.current();
   if (!is_in_bucket(source)) {
-    if (freshness == Freshness::recorded) {
-      co_await off_loop(
-          [&, account = record_.account] { require_on_offer(*config, account, source); });
-    }
+    co_await off_loop([&, account = record_.account] {
+      if (freshness == Freshness::recorded) require_on_offer(*config, account, source);
+      refuse_host_sockets(source);
+    });
     co_return container::Share{source, target, container::Access::dataset};
   }
   const BucketRun run = locate_bucket_run(*config, record_.account, source);

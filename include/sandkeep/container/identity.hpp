@@ -39,6 +39,10 @@ id_t helper_id();
 /// `owner` is outside the sandbox's IDs, it stands for root.
 Fd idmap_namespace(uid_t owner = 0, gid_t group = 0);
 
+/// One that keeps the sandbox's users and maps none of its groups. Linux lets nobody write to a
+/// file whose group has no mapping, be it a socket or a pipe.
+Fd groupless_namespace();
+
 /// Moves an ordinary user's process into a user namespace over their own IDs, where it may mount.
 /// That must be the namespace that still running containers were made in: `container_namespace` is
 /// one of theirs, or empty. Call it before starting any thread.

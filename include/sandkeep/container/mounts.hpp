@@ -15,6 +15,9 @@ enum class Access : std::uint8_t {
   read_only,
   image,    ///< Read-only, with the host's owners shown as the sandbox's.
   dataset,  ///< The same where the file system allows it, and with the mounts below it.
+  /// Read-only, and written by another sandbox. Under a root daemon its sockets and pipes refuse
+  /// writers too, which a read-only mount does not make them do.
+  foreign,
 };
 
 struct Exhibit {
