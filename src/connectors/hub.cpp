@@ -37,6 +37,29 @@ std::vector<std::string> require_connectors(const config::Config& config,
   return names;
 }
 
+/// CONNECTOR and TOOL, if the account has that connector.
+std::pair<std::string, std::string> split_tool_name(const config::Config& config,
+                                                    const ToolCall& call) {
+  const std::vector<std::string> names = require_connectors(config, call.account);
+  const std::size_t dot = call.tool.find('.');
+  const std::string name = call.tool.substr(0, dot);
+  if (dot == std::string::npos || std::ranges::count(names, name) == 0) {
+    fail(ErrorCode::not_found,
+         "There is no tool `{}`. A name is CONNECTOR.TOOL, and the connectors are: {}.",
+         abbreviate(call.tool), join(names, ", "));
+  }
+  return {name, call.tool.substr(dot + 1)};
+}
+
+void require_listed(const config::Connector& settings, const std::string& connector,
+                    const std::string& tool_name, bool read_only) {
+  if (settings.offers(tool_name, read_only)) return;
+  fail(ErrorCode::denied,
+       "`{0}.{1}` is not offered: {2}the operator has not listed it in `tools` of "
+       "[connectors.{0}].",
+       connector, abbreviate(tool_name), read_only ? "" : "it is not marked read-only, and ");
+}
+
 const RemoteTool& offered_tool(const RemoteTools& tools, const config::Connector& settings,
                                const std::string& connector, const std::string& tool_name) {
   const auto tool = tools.find(tool_name);
@@ -44,12 +67,8 @@ const RemoteTool& offered_tool(const RemoteTools& tools, const config::Connector
     blame(connector, ErrorCode::not_found,
           fmt::format("has no tool `{}`; `find_tools` lists them", abbreviate(tool_name)));
   }
-  if (settings.offers(tool_name, tool->second.read_only)) return tool->second;
-  fail(ErrorCode::denied,
-       "`{0}.{1}` is not offered: {2}the operator has not listed it in `tools` of "
-       "[connectors.{0}].",
-       connector, abbreviate(tool_name),
-       tool->second.read_only ? "" : "it is not marked read-only, and ");
+  require_listed(settings, connector, tool_name, tool->second.read_only);
+  return tool->second;
 }
 
 }  // namespace
@@ -141,16 +160,8 @@ Task<std::shared_ptr<void>> Hub::take_place(std::string name, Duration timeout) 
 Task<std::shared_ptr<const Answer>> Hub::call(ToolCall call,
                                               std::shared_ptr<rpc::Exchange> caller) {
   const std::shared_ptr<const config::Config> config = config_.current();
-  const std::vector<std::string> names = require_connectors(*config, call.account);
-  const std::size_t dot = call.tool.find('.');
-  const std::string name = call.tool.substr(0, dot);
-  if (dot == std::string::npos || std::ranges::count(names, name) == 0) {
-    fail(ErrorCode::not_found,
-         "There is no tool `{}`. A name is CONNECTOR.TOOL, and the connectors are: {}.",
-         abbreviate(call.tool), join(names, ", "));
-  }
+  const auto [name, tool_name] = split_tool_name(*config, call);
   const config::Connector& settings = config->connectors.by_name.at(name);
-  const std::string tool_name = call.tool.substr(dot + 1);
   const Deadline began = Deadline::clock::now();
   const std::shared_ptr<void> place = co_await take_place(name, settings.timeout);
 
@@ -160,8 +171,9 @@ Task<std::shared_ptr<const Answer>> Hub::call(ToolCall call,
     const RemoteTool& tool = offered_tool(*link.tools, settings, name, tool_name);
     if (caller->cancelled) fail(ErrorCode::unavailable, "The call was cancelled before it began.");
     try {
-      co_return std::make_shared<const Answer>(
-          co_await link.session->call(tool, call.arguments, settings.timeout, caller));
+      Answer answer = co_await link.session->call(tool, call.arguments, settings.timeout, caller);
+      answer.read_only = tool.read_only;
+      co_return std::make_shared<const Answer>(std::move(answer));
     } catch (const Error& error) {
       // The one case of a second sending: the server turned the first away unread.
       const bool unread = error.code() == ErrorCode::unavailable;
@@ -169,6 +181,12 @@ Task<std::shared_ptr<const Answer>> Hub::call(ToolCall call,
       blame(name, tool.read_only ? harmless(error.code()) : error.code(), error.what());
     }
   }
+}
+
+void Hub::require_offered(const ToolCall& call, bool read_only) const {
+  const std::shared_ptr<const config::Config> config = config_.current();
+  const auto [name, tool_name] = split_tool_name(*config, call);
+  require_listed(config->connectors.by_name.at(name), name, tool_name, read_only);
 }
 
 void Hub::park(const ToolCall& call, PendingAnswer answer) {

@@ -10,6 +10,8 @@
 namespace sandkeep::connectors {
 namespace {
 
+constexpr std::size_t shortest_credential = 8;
+
 /// What any program may need, and none of it secret.
 std::map<std::string, std::string> plain_environment() {
   std::map<std::string, std::string> variables;
@@ -31,7 +33,7 @@ bool looks_like_credential(const std::string& name, const std::string& value) {
   constexpr std::array words{"auth", "cookie", "credential", "key", "pass", "secret", "token"};
   const bool is_url_with_login = value.contains("://") && value.contains('@');
   if (is_url_with_login) return true;
-  return value.size() >= 8 && !value.starts_with('/') &&
+  return value.size() >= shortest_credential && !value.starts_with('/') &&
          std::ranges::any_of(words, [&](const char* word) { return boost::icontains(name, word); });
 }
 
@@ -60,6 +62,38 @@ void find_credentials_in_query(std::string_view target, guest::NamedValues& secr
   }
 }
 
+/// Stricter than for a variable, since `--keyspace` or `--auth-mode` names no secret.
+bool is_credential_option(std::string_view name) {
+  constexpr std::array endings{"auth",       "authorization", "bearer", "cookie",
+                               "credential", "credentials",   "key",    "pass",
+                               "passwd",     "password",      "secret", "token"};
+  return std::ranges::any_of(endings,
+                             [&](const char* end) { return boost::iends_with(name, end); });
+}
+
+/// As `--name value`, `--name=value`, `NAME=value`, `Name: Bearer value`, or in a URL.
+void find_credentials_in_command(const std::vector<std::string>& command,
+                                 guest::NamedValues& secrets) {
+  std::string_view option;
+  for (std::size_t place = 0; const std::string_view argument : command) {
+    const std::string label = fmt::format("argument {}", place++);
+    const std::string_view name = argument.substr(0, argument.find_first_of("=:"));
+    std::string_view value;
+    if (argument.contains("://")) {
+      if (argument.contains('?')) find_credentials_in_query(argument, secrets);
+      if (argument.contains('@'))
+        value = name.size() < argument.find(':') ? argument.substr(name.size() + 1) : argument;
+    } else if (is_credential_option(option) && !argument.starts_with("--")) {
+      value = argument;
+    } else if (name != argument && is_credential_option(name)) {
+      value = trim(argument.substr(name.size() + 1));
+      if (argument[name.size()] == ':') value.remove_prefix(value.rfind(' ') + 1);
+    }
+    if (value.size() >= shortest_credential && !value.starts_with('/')) secrets[label] = value;
+    option = argument.starts_with('-') && name == argument ? argument : "";
+  }
+}
+
 }  // namespace
 
 Launch Launch::prepare(const config::Config& config, const std::string& name, Log log) {
@@ -72,6 +106,7 @@ Launch Launch::prepare(const config::Config& config, const std::string& name, Lo
                 .upstream = config.upstream,
                 .log = std::move(log)};
   launch.environment.merge(plain_environment());
+  find_credentials_in_command(settings.command, secrets);
   if (settings.url) find_credentials_in_query(settings.url->target, secrets);
   launch.intake = std::make_shared<const Intake>(Intake{
       config.state_dir, settings.max_result, config.disk_reserve, guest::Secrets(secrets).mask()});

@@ -90,6 +90,8 @@ Task<Reply> call_connector(Call& call) {
   connectors::Hub& hub = *call.registry.host().connectors;
   std::optional<connectors::PendingAnswer> answer = hub.find_parked(wanted);
   const bool resumed = answer.has_value();
+  // Whether the tool is read-only is known only with its answer.
+  if (resumed) hub.require_offered(wanted, true);
   if (!resumed) answer.emplace(hub.call(wanted, call.exchange));
 
   if (!co_await call.await(Pending<Json>(end_of_call(*answer)),
@@ -102,6 +104,7 @@ Task<Reply> call_connector(Call& call) {
   // Only now, so that a wait that is given up does not let the next one repeat the call.
   if (resumed && call.exchange->attended()) hub.unpark(wanted);
   const std::shared_ptr<const connectors::Answer> finished = answer->value();
+  if (resumed) hub.require_offered(wanted, finished->read_only);
   try {
     co_return co_await hand_over(call, finished);
   } catch (const Error& error) {

@@ -1,5 +1,6 @@
 // `sandkeep.call_tool` and `sandkeep.find_tools`, as scripts in a sandbox call them.
 
+#include "sandkeep/base/rate_limit.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/connectors/search.hpp"
 #include "sandkeep/mcp/messages.hpp"
@@ -122,10 +123,23 @@ Task<> answer_script(ScriptCall call) {
     co_await send_part(call.line.get(), &file.bytes);
 }
 
+/// Calls past the rate wait rather than fail: a loop of refusals would cost the daemon as much.
+Task<> pace_scripts_of(std::string account) {
+  constexpr double calls_per_second = 200;
+  static RateLimit rates;
+  for (;;) {
+    const Duration wait = rates.wait_for(account, calls_per_second, Deadline::clock::now());
+    if (wait == Duration::zero()) break;
+    co_await sleep_for(wait);
+  }
+  rates.charge(account, 1, Deadline::clock::now());
+}
+
 /// The account is looked up now, since a sandbox may change hands while it runs.
 Task<> attend_script(accounts::Directory* directory, std::string sandbox_id, Fd connection) {
   std::shared_ptr<sandbox::Sandbox> sandbox = directory->registry().loaded(sandbox_id);
   if (!sandbox || sandbox->record().phase != sandbox::Phase::live) co_return;
+  co_await pace_scripts_of(sandbox->record().account);
   const auto line = std::make_shared<ScriptLine>(std::move(connection));
   co_await failure_of(answer_script({*directory, std::move(sandbox), line}));
   line->close();

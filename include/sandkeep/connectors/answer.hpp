@@ -32,6 +32,8 @@ struct Answer {
   std::vector<Attachment> attachments;
   Fingerprints fingerprints;
 
+  /// The tool that gave it was marked read-only.
+  bool read_only = false;
   bool is_error = false;
   /// The error says that calls come too fast.
   bool rate_limited = false;

@@ -44,6 +44,9 @@ class Hub {
   /// have had effects.
   Task<std::shared_ptr<const Answer>> call(ToolCall call, std::shared_ptr<rpc::Exchange> caller);
 
+  /// Throws unless the configuration still offers the tool to the account. Asks no connector.
+  void require_offered(const ToolCall& call, bool read_only) const;
+
   /// Keeps a call whose answer could not be handed over, so that the same call, made again within
   /// a while of its end, gets that answer and has no second effect.
   void park(const ToolCall& call, PendingAnswer answer);

@@ -6,25 +6,9 @@
 #include <map>
 #include <string>
 
-#include "sandkeep/base/units.hpp"
+#include "sandkeep/base/rate_limit.hpp"
 
 namespace sandkeep::web {
-
-/// An allowance for each name, which refills at a steady rate and holds ten seconds' worth.
-class RateLimit {
- public:
-  /// How long until `name` may make a request. Zero if it may now.
-  std::chrono::seconds wait_for(const std::string& name, double per_second, Deadline now);
-  void charge(const std::string& name, double cost, Deadline now);
-
- private:
-  struct Debt {
-    double amount = 0;
-    Deadline as_of;
-  };
-
-  std::map<std::string, Debt> debts_;
-};
 
 /// An amount that is shared out, of which no holder gets more than a quarter.
 class Pool {
