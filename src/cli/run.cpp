@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <csignal>
 
 #include <boost/asio/signal_set.hpp>
@@ -5,6 +7,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
+#include "sandkeep/sandbox/steps.hpp"
 #include "sandkeep/tools/reply.hpp"
 
 namespace sandkeep::cli {
@@ -27,7 +30,8 @@ int run_command(Context& context) {
 
 std::string read_script(const std::string& file) {
   const bool piped = file.empty() || file == "-";
-  std::string code = piped ? read_all(STDIN_FILENO, 16 * mib) : read_file(file);
+  const Fd source = piped ? Fd(::dup(STDIN_FILENO)) : open_path(file, O_RDONLY);
+  std::string code = read_bounded(source, sandbox::max_code_bytes, piped ? "the script" : file);
   if (code.starts_with(utf8_mark)) code.erase(0, utf8_mark.size());
   if (const std::size_t valid = valid_utf8_length(code); valid < code.size()) {
     fail(ErrorCode::invalid, "the script is not UTF-8 at line {}", line_at(code, valid));

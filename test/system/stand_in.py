@@ -19,7 +19,7 @@ from pathlib import Path
 
 STATELESS = "2026-07-28"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
-PAGE = 3
+PAGE = 2000 if "TOOL_COUNT" in os.environ else 3
 ROW = "2027-01-04T10:00:00Z INFO naïve request served in 12 ms".ljust(98, ".") + "\n"  # 100 bytes.
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string", "x-mcp-header": "Text"}}}
 
@@ -44,6 +44,7 @@ class StandIn:
     def __init__(self, era, notify):
         self.era, self.notify = era, notify
         self.names = [name[5:] for name in dir(self) if name.startswith("tool_")]
+        self.names += map(str, range(len(self.names), int(os.environ.get("TOOL_COUNT", "0"))))
         self.writers = {"act", "die"}
         self.refusals = itertools.count()
 

@@ -98,6 +98,19 @@ print(table.read(8).hex(), table.seek(0), hashlib.sha256(table.read()).hexdigest
 
 
 @needs_fuse
+def test_a_sandbox_mounts_at_most_16_runs_from_buckets(server, s3, box):
+    for number in range(17):
+        (server.folder / f"many/{number}/deep").mkdir(parents=True)
+        (server.folder / f"many/{number}/deep/name.txt").write_text("x")
+    s3.rclone("copy", server.folder / "many", ":s3:lab/many")
+    server.configure(s3.entry("s3://lab/many"))
+    for number in range(16):
+        mount(box, str(number))
+    assert "at most 16" in box.call("mount_run", run="16").text
+    assert len(mounters(s3)) == 16
+
+
+@needs_fuse
 def test_a_mount_outlives_its_mounter_and_the_daemon(server, s3, box):
     mount(box, "run é 2")
     [first] = mounters(s3)

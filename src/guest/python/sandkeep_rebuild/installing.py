@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote
@@ -116,9 +116,8 @@ def _python_pin(line: Line) -> Pin | None:
     return pin
 
 
+@cache
 def _python_version(name: str) -> str | None:
-    importlib.invalidate_caches()
-    metadata.MetadataPathFinder().invalidate_caches()
     return next((found.version for found in metadata.distributions(name=name)), None)
 
 
@@ -128,7 +127,11 @@ def _run_pip(options: list[str], lines: list[str]) -> str:
         file.write("\n".join(options + lines))
         file.flush()
         pip = (sys.executable, "-P", "-m", "pip", "install", "--no-input", "--retries=1")
-        return _complaint_of(*pip, "--requirement", file.name)
+        complaint = _complaint_of(*pip, "--requirement", file.name)
+    importlib.invalidate_caches()
+    metadata.MetadataPathFinder().invalidate_caches()
+    _python_version.cache_clear()
+    return complaint
 
 
 def _system_pins(manager: str, version_of: Callable[[str], str | None]) -> list[Pin]:

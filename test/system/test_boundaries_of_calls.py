@@ -1,30 +1,14 @@
-"""The limits in docs/limits.md that no feature's own tests reach: at each, and one past it."""
+"""The limits on calls that no feature's own tests reach."""
 
-import contextlib
 import json
 import socket
 
-import pytest
+from boundaries import KIB, assert_limit, complaint, refusal
 from connecting import call, stand_in
 from harness import ProtocolError, gate, wait_until
 from keeping import MIB, offer_run, ok
 
-KIB = 2**10
 CONFIG = stand_in("one") + '[profiles.tiny]\ndisk_limit = "1MiB"'
-
-
-def assert_limit(attempt, limit, words):
-    """`attempt(amount)` returns a refusal's text, or None if that amount went through."""
-    assert attempt(limit) is None
-    assert words in (attempt(limit + 1) or "it went through")
-
-
-def refusal(result):
-    return result.text if result.is_error else None
-
-
-def complaint(done):
-    return done.stderr if done.returncode else None
 
 
 def test_values_in_a_message(client):
@@ -153,7 +137,7 @@ def test_a_requirements_file(client, shared_box):
         return refusal(client.call("new_sandbox", rebuild_from=f"{shared_box.id}:needs.txt"))
 
     assert_limit(lambda size: attempt("numpy\n".ljust(size, "#")), MIB, "1 MiB")
-    assert "more than 5000" in attempt("numpy\n" * 5001)
+    assert_limit(lambda count: attempt("numpy\n" * count), 5000, "more than 5000")
 
 
 def test_a_note_and_a_query(client):
@@ -170,76 +154,49 @@ def test_binary_blocks_in_a_connectors_result(shared_box):
     assert_limit(attempt, 100, "limit of 100")
 
 
-def test_names_and_labels_of_accounts(server):
-    def create(*arguments):
-        return complaint(server.cli("token", "create", *arguments, check=False))
-
-    assert_limit(lambda size: create("a" * size), 300, "1 to 300")
-    assert_limit(lambda size: create("ana", "--label", "l" * size), 200, "200 bytes")
-
-
-@pytest.fixture
-def load(server, tmp_path):
-    """Returns what is said against a configuration."""
-
-    def attempt(text):
-        (tmp_path / "config.toml").write_text(text)
-        return complaint(server.cli("--config", tmp_path / "config.toml", "stdio", check=False))
-
-    return attempt
-
-
-def test_the_configuration(load):
-    assert_limit(lambda size: load("#" * size), 4 * MIB, "limit of 4 MiB")
-    for setting in "setup = '{}'", "variables = {{ V = '{}' }}":
-        text = "[environments.default]\n" + setting
-        assert_limit(lambda size, text=text: load(text.format("x" * size)), 64 * KIB, "64 KiB")
-
-
-def test_a_secret(make_server, tmp_path):
-    file = tmp_path / "secret"
-    config = f'[environments.default]\nsecrets = {{ KEY = {{ file = "{file}" }} }}'
-    client = make_server(config).client()
-
+def test_a_call_from_a_script(shared_box):
     def attempt(size):
-        file.write_text("s" * size)
-        result = client.call("bash", sandbox_id="new", command="echo ${#KEY}")
-        return None if not result.is_error and ok(result) == str(size) else result.text
+        code = f"""
+import json, sandkeep._line
+request = dict(action="find_tools", query="echo", padding="")
+request["padding"] = "x" * ({size} - len(json.dumps(request)) - 1)
+with sandkeep._line.Line(request): pass"""
+        return refusal(shared_box.python(code))
 
-    assert_limit(attempt, 64 * KIB, "limit of 64 KiB")
-    assert (attempt(4), "4 characters" in attempt(3)) == (None, True)
-
-
-def write_files(folder, sizes):
-    with contextlib.suppress(FileNotFoundError):
-        for old in folder.iterdir():
-            old.unlink()
-    folder.mkdir(parents=True, exist_ok=True)
-    header = f"---\nname: {folder.name}\ndescription: x\n---\n"
-    (folder / "SKILL.md").write_text(header.ljust(100))
-    for number, size in enumerate(sizes):
-        (folder / str(number)).write_bytes(bytes(size))
+    assert_limit(attempt, 4 * MIB, "limit of 4 MiB")
 
 
-def test_skills(make_server, tmp_path):
-    server = make_server(f'skills_dir = "{tmp_path}"')
-    client = server.client()
+def test_tools_of_a_connector(make_server):
+    server = make_server()
 
-    def left_out(name):
-        listed = client.request("resources/list")["resources"]
-        return None if any(f"//{name}/" in each["uri"] for each in listed) else "left out"
+    def attempt(count):
+        server.configure(stand_in("wide", f'env = {{ TOOL_COUNT = "{count}" }}'))
+        text = server.client().call("find_tools", query="echo").text
+        return None if "wide.echo" in text else text
 
-    def attempt(sizes):
-        write_files(tmp_path / "a", sizes)
-        return left_out("a")
+    assert_limit(attempt, 10_000, "limit of 10000 tools")
 
-    assert_limit(lambda size: attempt([size]), 4 * MIB, "left out")
-    assert_limit(lambda count: attempt([0] * (count - 1)), 512, "left out")
-    assert_limit(lambda size: attempt([4 * MIB] * 3 + [size - 12 * MIB - 100]), 16 * MIB, "left out")
 
-    def with_entries(count):
-        for number in range(count - 1):
-            (tmp_path / f"loose-{number}").touch()
-        return attempt([])
+def test_calls_of_an_account_over_http(site):
+    client = site.client(site.token("ana"), revision="2025-03-26")
+    box = client.sandbox()
+    step = box.start("bash", command=gate("flood"))
+    box.wait_at_gate("flood")
+    arguments = {"sandbox_id": box.id, "step": 1, "wait": 40}
+    wait = client.message("tools/call", name="status", arguments=arguments)
 
-    assert_limit(with_entries, 256, "left out")
+    def hold(count):
+        batch = [wait | {"id": number} for number in range(count)]
+        connection = site.connection()
+        connection.request("POST", "/mcp", json.dumps(batch), client.headers(batch))
+        return connection
+
+    held = [hold(256), hold(254)]
+    assert refusal(client.call("status")) is None
+    held.append(hold(1))
+    assert "Busy: 512 calls" in wait_until(lambda: refusal(client.call("status")))
+    site.server.cli("account", "remove", "ana", "--yes")
+    assert step.result().status == "interrupted"
+    for connection in held:
+        assert b"Busy" not in connection.getresponse().read()
+        connection.close()
