@@ -82,6 +82,7 @@ ensure_first_release() {
 
 set_up_tests() {
     ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
+    ensure_packages bash-completion fish man-db systemd zsh # To try what is installed for them.
     have chromium || ensure_packages chromium
     ensure_typescript_client
     ensure_test_libraries
