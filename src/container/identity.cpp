@@ -36,11 +36,14 @@ void map_own_ids(pid_t process, IdKind kind) {
 
 /// A new user namespace, to which `map_ids` has given IDs by way of a process in it.
 Fd make_user_namespace(const std::function<void(pid_t)>& map_ids) {
+  const pid_t parent = ::getpid();
   const auto child = static_cast<pid_t>(
       ::syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, nullptr, nullptr, nullptr, 0));
   if (child == 0) {
     ::close_range(0, ~0U, 0);
-    ::sleep(60);
+    // A daemon that is killed now cannot end this process.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() == parent) ::sleep(60);
     ::_exit(0);
   }
   check(child, "make a user namespace", "(`sandkeep doctor` says why)");

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <utility>
+
 #include <sqlite3.h>
 
 #include "sandkeep/base/error.hpp"
@@ -119,6 +121,10 @@ void Database::transaction(const std::function<void()>& work) {
 void Database::flush() const {
   // A commit is a write to the log, which SQLite itself flushes before it reuses any of it.
   check(::fdatasync(open_path(path_.native() + "-wal", O_RDONLY).get()), "write", path_.native());
+  // The disk can fill more than once in a daemon's life.
+  if (!fs::exists(reserve_path()) && std::cmp_greater(free_space(path_), 2 * reserve_bytes)) {
+    keep_reserve();
+  }
 }
 
 void Database::verify(int result) const {

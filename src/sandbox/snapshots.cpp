@@ -12,6 +12,8 @@
 namespace sandkeep::sandbox {
 namespace {
 
+constexpr const char* snapshot_prefix = "snapshot-";
+
 /// Renaming follows no link. What came is examined afterwards, where the sandbox cannot swap it.
 void accept_draft(const fs::path& draft, const fs::path& snapshot) {
   std::error_code error;
@@ -36,7 +38,7 @@ bool Snapshots::complete() const {
 Task<> Snapshots::take(Urgency urgency) {
   const Turnstile::Turn turn = co_await hold();
   Details& details = record_.details;
-  const std::string name = "snapshot-" + random_token(8);
+  const std::string name = snapshot_prefix + random_token(8);
   std::optional<guest::SnapshotReport> report;
   // What a kernel holds may be a thread, which changes variables between steps.
   const bool outdated =
@@ -67,6 +69,12 @@ Task<> Snapshots::take(Urgency urgency) {
 
 Task<std::optional<guest::SnapshotReport>> Snapshots::write_draft(std::string name,
                                                                   Urgency urgency) {
+  // What was being written for a daemon that died would take up room until the next cold start.
+  co_await off_loop([&] {
+    for (const std::string& draft : list_folder(open_path(folders_.drafts, O_RDONLY), 1000)) {
+      if (draft.starts_with(snapshot_prefix)) ::unlink((folders_.drafts / draft).c_str());
+    }
+  });
   try {
     const Frame reply =
         co_await machine_.ask("save",

@@ -34,7 +34,10 @@ def save(
     items = _items(namespace, sizes, baseline)
     file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o644)
     try:
-        with tempfile.TemporaryDirectory(prefix="snapshot-", ignore_cleanup_errors=True) as scratch:
+        # Not in /tmp, which a full disk makes Python report as missing.
+        with tempfile.TemporaryDirectory(
+            prefix="scratch-", dir=os.path.dirname(path), ignore_cleanup_errors=True
+        ) as scratch:
             unsaved = dict.fromkeys(filter(layout.is_setting, sizes), "its name is reserved")
             job = Job(file, items, namespace.globals, scratch, census.descriptors, unsaved, sealer)
             while not _attempt(job):
