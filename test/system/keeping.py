@@ -1,8 +1,12 @@
 """What the tests of hibernation, bad steps, limits and forks have in common."""
 
 import contextlib
+import ctypes
+import errno
 import os
 import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -98,6 +102,35 @@ def offer_run(server, name):
     (runs / name).mkdir()
     (runs / name / "data.txt").write_text("first\nsecond\n")
     return runs / name
+
+
+def on_a_small_disk(server, scenario, size="96m"):
+    """Runs the scenario on a thread whose own mount namespace has `size` for the state folder."""
+    clone_newns = 0x20000
+
+    def isolated():
+        if ctypes.CDLL(None, use_errno=True).unshare(clone_newns) != 0:
+            raise OSError(ctypes.get_errno(), "unshare")
+        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+        server.state.mkdir()
+        mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", server.folder.name, server.state]
+        subprocess.run(mount, check=True)
+        try:
+            scenario()
+        finally:
+            (server.state / "filler").unlink(missing_ok=True)
+            server.cli("stop", "--force")
+            print((server.state / "daemon.log").read_text())
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(isolated).result()
+
+
+def fill_disk(server):
+    with open(server.state / "filler", "wb", buffering=0) as file, pytest.raises(OSError) as full:
+        for _ in range(1000):
+            file.write(bytes(MIB))
+    assert full.value.errno == errno.ENOSPC
 
 
 class Processes:

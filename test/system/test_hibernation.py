@@ -1,11 +1,8 @@
 """A sandbox sleeps by itself or by order, and comes back whole or says what did not."""
 
-import ctypes
-import errno
 import os
 import re
 import signal
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,12 +15,14 @@ from keeping import (
     MIXED_STATE,
     SEGFAULT,
     Processes,
+    fill_disk,
     hold,
     lost,
     names_step,
     needs_criu,
     offer_run,
     ok,
+    on_a_small_disk,
     state,
     status_of,
     wait_until_asleep,
@@ -290,36 +289,6 @@ def test_a_run_that_vanished_during_sleep_is_named(server, box):
     woken = box.python("kept")
     assert ok(woken) == "11"
     assert "/runs/fleeting" in woken.text
-
-
-def on_a_small_disk(server, scenario):
-    """Runs the scenario on a thread whose own mount namespace has 96 MiB for the state folder."""
-    clone_newns = 0x20000
-
-    def isolated():
-        if ctypes.CDLL(None, use_errno=True).unshare(clone_newns) != 0:
-            raise OSError(ctypes.get_errno(), "unshare")
-        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
-        server.state.mkdir()
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=96m", "small", server.state], check=True
-        )
-        try:
-            scenario()
-        finally:
-            (server.state / "filler").unlink(missing_ok=True)
-            server.cli("stop", "--force")
-            print((server.state / "daemon.log").read_text())
-
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(isolated).result()
-
-
-def fill_disk(server):
-    with open(server.state / "filler", "wb", buffering=0) as file, pytest.raises(OSError) as full:
-        for _ in range(100):
-            file.write(bytes(MIB))
-    assert full.value.errno == errno.ENOSPC
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small file system needs root")
