@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <cstring>
 
 #include <boost/asio/as_tuple.hpp>
@@ -12,6 +11,7 @@
 #include <boost/endian/buffers.hpp>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/parcels.hpp"
 
 namespace sandkeep {
 namespace {
@@ -37,21 +37,7 @@ std::string encode_head(const Frame& frame) {
 /// Sends what fits without waiting, and returns how much that was.
 std::size_t send_now(int socket, std::string_view head, std::string_view payload,
                      const Fd& attachment) {
-  std::array<iovec, 2> data{{{const_cast<char*>(head.data()), head.size()},
-                             {const_cast<char*>(payload.data()), payload.size()}}};
-  msghdr message{.msg_iov = data.data(), .msg_iovlen = data.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  if (attachment) {
-    message.msg_control = control.data();
-    message.msg_controllen = control.size();
-    cmsghdr* header = CMSG_FIRSTHDR(&message);
-    header->cmsg_len = CMSG_LEN(sizeof(int));
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    const int number = attachment.get();
-    std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  }
-  return std::max<ssize_t>(::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0);
+  return std::max<ssize_t>(send_parcel(socket, head, payload, attachment), 0);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/files.hpp"
@@ -83,6 +84,24 @@ std::string content_of(const Fd& file) {
   return read_all(file.get(), 16 * mib);
 }
 
+/// Leaves the child to be reaped.
+bool child_ends_within(pid_t child, Duration timeout) {
+  if (const Fd exit_notice{static_cast<int>(::syscall(SYS_pidfd_open, child, 0))}) {
+    pollfd exited{.fd = exit_notice.get(), .events = POLLIN};
+    return TEMP_FAILURE_RETRY(::poll(&exited, 1, static_cast<int>(timeout.count()))) > 0;
+  }
+  // gVisor has no such descriptors.
+  const Deadline deadline = deadline_in(timeout);
+  for (Duration pause{1}; Deadline::clock::now() < deadline;
+       pause = std::min(pause + Duration(1), Duration(100))) {
+    siginfo_t ending{};
+    ::waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT);
+    if (ending.si_pid != 0) return true;
+    std::this_thread::sleep_for(pause);
+  }
+  return false;
+}
+
 }  // namespace
 
 pid_t spawn(const Command& command) {
@@ -114,9 +133,7 @@ Finished run(Command command, Duration timeout, std::string_view input) {
   const Fd errors = memory_file();
   command.descriptors.insert({{0, source.get()}, {1, output.get()}, {2, errors.get()}});
   const pid_t child = spawn(command);
-  const Fd exit_notice(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
-  pollfd exited{.fd = exit_notice.get(), .events = POLLIN};
-  if (TEMP_FAILURE_RETRY(::poll(&exited, 1, static_cast<int>(timeout.count()))) <= 0) {
+  if (!child_ends_within(child, timeout)) {
     ::kill(command.own_session ? -child : child, SIGKILL);
     wait_for_exit(child);
     fail(ErrorCode::failed, "{} did not finish within {}", command.arguments.front(),

@@ -26,9 +26,8 @@ class UnixAddress {
   socklen_t length_;
 };
 
-Fd unix_socket() {
-  return Fd(
-      check(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
+Fd unix_socket(int type = SOCK_STREAM) {
+  return Fd(check(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
 }
 
 }  // namespace
@@ -41,8 +40,16 @@ Fd listen_on(std::string_view address) {
   return socket;
 }
 
-Fd connect_to(std::string_view address) {
-  Fd socket = unix_socket();
+Fd open_letterbox(std::string_view address) {
+  Fd socket = unix_socket(SOCK_DGRAM);
+  const UnixAddress name(address);
+  check(::bind(socket.get(), name.get(), name.length()), "receive at", address);
+  check(::shutdown(socket.get(), SHUT_WR), "receive at", address);
+  return socket;
+}
+
+Fd connect_to(std::string_view address, int type) {
+  Fd socket = unix_socket(type);
   const UnixAddress name(address);
   if (::connect(socket.get(), name.get(), name.length()) == 0) return socket;
   if (errno == ENOENT || errno == ECONNREFUSED || errno == EAGAIN) return {};

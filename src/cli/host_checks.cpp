@@ -40,16 +40,14 @@ Finding check_kernel() {
           "upgrade to Debian 12, Ubuntu 24.04 or later"};
 }
 
-Finding check_runtime() {
-  const std::optional<fs::path> runc = find_program("runc");
-  if (!runc) return {"runtime", Verdict::problem, "runc is missing", "sudo apt-get install runc"};
-  if (!fs::exists(container::seccomp_profile_path)) {
-    return {"runtime", Verdict::problem, "the seccomp profile is missing",
-            "sudo apt-get install --no-install-recommends golang-github-containers-common"};
+Finding check_runtime(const char* subject, container::RuntimeKind kind) {
+  if (const auto obstacle = container::Driver::of(kind).obstacle()) {
+    return {subject, Verdict::problem, obstacle->cause, obstacle->remedy};
   }
-  return {
-      "runtime", Verdict::ok,
-      abbreviate(split(run({{*runc, "--version"}}, Duration(10'000)).output + "?", '\n').front())};
+  const std::string name = Json(kind);
+  const Command version{{find_program(name).value_or(name), "--version"}};
+  return {subject, Verdict::ok,
+          abbreviate(split(run(version, Duration(10'000)).output + "?", '\n').front())};
 }
 
 /// Past every range that has been given out.
@@ -221,8 +219,11 @@ std::string user_service_remedy() {
 }
 
 std::vector<Finding> check_host(const config::Config& config) {
-  std::vector findings{check_kernel(), check_runtime(), check_user_namespaces(),
-                       check_state_folder(config), check_image(config)};
+  std::vector findings{check_kernel(), check_runtime("runtime", config.runtime),
+                       check_user_namespaces(), check_state_folder(config), check_image(config)};
+  if (config.runtime != container::RuntimeKind::runc) {
+    findings.push_back(check_runtime("image builder", container::RuntimeKind::runc));
+  }
   if (container::is_rootless())
     findings.insert(findings.end(), {check_subordinate_ids(), check_logout()});
   for (const std::string& problem : skills::read_library(config.skills_dir).problems) {

@@ -74,6 +74,13 @@ container::Resources read_profile(TableReader& table, container::Resources profi
   return profile;
 }
 
+void read_runtime(TableReader& top, container::RuntimeKind& runtime) {
+  std::string name = Json(runtime);
+  top.read("runtime", name);
+  runtime = Json(name);
+  if (Json(runtime) != name) top.refuse("runtime", R"(must be "runc" or "runsc")");
+}
+
 }  // namespace
 
 Config parse_config(std::string_view text, const fs::path& origin) {
@@ -89,6 +96,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read("state_dir", config.state_dir);
     top.read("images_dir", config.images_dir);
     top.read("skills_dir", config.skills_dir);
+    read_runtime(top, config.runtime);
     top.read("hibernate_after", config.hibernate_after);
     top.read("snapshot_after", config.snapshot_after);
     top.read("retention", config.retention);

@@ -1,7 +1,10 @@
 #include "sandkeep/container/cgroups.hpp"
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <map>
+#include <thread>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
@@ -11,6 +14,7 @@ namespace sandkeep::container {
 namespace {
 
 constexpr const char* cgroup_root = "/sys/fs/cgroup";
+constexpr std::array limiting_controllers{"memory", "cpu", "pids"};
 constexpr double cpu_period_us = 100'000;
 /// Room for the agent's threads and helpers, above the limit that it puts on the user's processes.
 constexpr std::uint64_t agent_pids = 64;
@@ -88,7 +92,7 @@ std::optional<Cgroups> Cgroups::find(const std::string& name) {
     return cgroups;
   }
   std::map<std::string, fs::path> own = own_cgroups();
-  for (const char* controller : {"memory", "cpu", "pids"}) {
+  for (const char* controller : limiting_controllers) {
     if (is_rootless() || ::access(own[controller].c_str(), W_OK) != 0) return std::nullopt;
   }
   return cgroups;
@@ -145,12 +149,38 @@ void Cgroups::prepare_v2(const fs::path& group, const Resources& resources,
   if (resources.cpu_limit > 0) set_limit(group / "cpu.max", resources.cpu_limit * cpu_period_us);
 }
 
+std::vector<fs::path> Cgroups::folders_of(const std::string& child) const {
+  if (unified_parent_) return {*unified_parent_ / name_ / child};
+  std::map<std::string, fs::path> own = own_cgroups();
+  std::vector<fs::path> folders;
+  folders.reserve(limiting_controllers.size());
+  for (const char* controller : limiting_controllers) {
+    folders.push_back(own[controller] / name_ / child);
+  }
+  return folders;
+}
+
 void Cgroups::remove(const std::string& child) const {
   if (unified_parent_) {
     ::rmdir((*unified_parent_ / name_ / child).c_str());
     return;
   }
   for (const auto& [controller, own] : own_cgroups()) ::rmdir((own / name_ / child).c_str());
+}
+
+void empty_and_remove_cgroup(const fs::path& folder) {
+  const Deadline deadline = deadline_in(std::chrono::minutes(5));
+  while (::rmdir(folder.c_str()) != 0 && errno == EBUSY) {
+    if (Deadline::clock::now() > deadline) {
+      fail(ErrorCode::failed, "the processes in {} do not end", folder.native());
+    }
+    const std::string members = try_read_file(folder / "cgroup.procs").value_or("");
+    for (const std::string_view member : split(members, '\n')) {
+      // One in another PID namespace is listed as 0.
+      if (const auto pid = static_cast<pid_t>(leading_number(member))) ::kill(pid, SIGKILL);
+    }
+    std::this_thread::sleep_for(Duration(2));
+  }
 }
 
 }  // namespace sandkeep::container

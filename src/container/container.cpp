@@ -60,6 +60,16 @@ void Container::enter_network() const {
   check(::setns(process_.get(), CLONE_NEWNET), "enter the sandbox's network");
 }
 
+void Container::enter_mounts() const {
+  const char* operation = "enter the sandbox's mounts";
+  // First: if the process is still there to be joined afterwards, this root was its own.
+  const Fd root = open_path(fmt::format("/proc/{}/root", pid_), O_PATH);
+  check(::unshare(CLONE_FS), operation);
+  check(::setns(process_.get(), CLONE_NEWNS), operation);
+  check(::fchdir(root.get()), operation);
+  check(::chroot("."), operation);
+}
+
 void Container::kill() const {
   constexpr int five_minutes = 300'000;
   ::syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);

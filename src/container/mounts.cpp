@@ -94,16 +94,15 @@ void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
         "mount the sandbox's overlay", "(`sandkeep doctor` says why)");
 }
 
-void mount_into(const Fd& process, const Exhibit& exhibit, const fs::path& target) {
+void mount_into(const Container& container, const Exhibit& exhibit, const fs::path& target) {
   enter_private_mounts();
   const Fd tree = tree_of(exhibit);
-  check(::setns(process.get(), CLONE_NEWNS), "enter the sandbox's mounts");
+  container.enter_mounts();
   attach_tree(tree, target);
 }
 
-Fd open_within(const Fd& process, const fs::path& target) {
-  check(::unshare(CLONE_FS), "enter the sandbox's mounts");
-  check(::setns(process.get(), CLONE_NEWNS), "enter the sandbox's mounts");
+Fd open_within(const Container& container, const fs::path& target) {
+  container.enter_mounts();
   return open_resolved(target);
 }
 

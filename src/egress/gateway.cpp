@@ -50,14 +50,8 @@ Task<> Gateway::connect_inside(Stream& server, Endpoint destination) {
   }
   for (const Address& address : loopback_addresses(destination.host)) {
     require_open();
-    const Peer peer(address, destination.port);
-    Fd socket;
-    try {
-      socket = co_await hooks_.make_inner_socket(peer.protocol().family());
-    } catch (const Error&) {
-      if (address.is_v4()) throw;  // A kernel may lack IPv6.
-    }
-    if (!co_await server.connect(std::move(socket), peer)) co_return;
+    const Endpoint inner{address.to_string(), destination.port};
+    if (Fd socket = co_await hooks_.dial_inside(inner)) co_return server.adopt(std::move(socket));
   }
   rules_.refuse(destination,
                 "nothing in the sandbox listens there (yet), and the host's port is not allowed");

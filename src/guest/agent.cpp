@@ -8,6 +8,7 @@
 #include "sandkeep/base/rpc.hpp"
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/door.hpp"
 #include "sandkeep/guest/file_reader.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/secrets.hpp"
@@ -259,12 +260,16 @@ void run_agent() {
     }
     return agent.value().handle(operation, std::move(request));
   };
-  run_until_done(rpc::accept_each(listen_on(agent_address), [&](Fd socket) {
-    // Only a process outside the sandbox has no ID in it.
-    if (peer_of(socket).pid != 0) return;
+  const auto attend = [&](Fd socket) {
     const FrameLimits limits{.body = 16 * mib, .payload = 64 * mib};
     start(rpc::serve(std::make_shared<FrameStream>(std::move(socket), limits), handler));
-  }));
+  };
+  const auto attend_outsider = [&](Fd socket) {
+    // Only a process outside the sandbox has no ID in it.
+    if (peer_of(socket).pid == 0) attend(std::move(socket));
+  };
+  run_until_done(has_door() ? keep_door(attend)
+                            : rpc::accept_each(listen_on(agent_address), attend_outsider));
 }
 
 }  // namespace sandkeep::guest

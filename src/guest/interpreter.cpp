@@ -8,6 +8,7 @@
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/memory_use.hpp"
 #include "sandkeep/guest/secrets.hpp"
 
 namespace sandkeep::guest {
@@ -183,14 +184,13 @@ void Interpreter::fall_back_on(const SnapshotPlace& snapshot) {
 Task<> Interpreter::release_pinned_memory(std::uint64_t in_use, std::uint64_t least) {
   const Process kernel = kernel_;
   if (!kernel || !kernel->alive() || (!standby_ && saver_.expired())) co_return;
-  const std::uint64_t own = field_of(process_file(kernel->pid(), "status"), "RssAnon:") * kib;
+  const std::uint64_t own = anonymous_memory(kernel->pid());
   if (in_use < own + least) co_return;
 
   // Left running, the kernel would reach the limit even while the standby was being measured.
   kernel->signal(SIGSTOP);
   const auto pins_enough = [&](const Process& standby) {
-    return standby && standby != kernel &&
-           field_of(process_file(standby->pid(), "smaps_rollup"), "Private_Dirty:") * kib >= least;
+    return standby && standby != kernel && memory_pinned_by(standby->pid(), in_use) >= least;
   };
   std::optional<std::string> failure;
   if (const Process saver = saver_.lock(); saver != standby_ && pins_enough(saver)) {

@@ -5,6 +5,7 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/guest/memory_use.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -14,24 +15,8 @@ std::string cgroup_file(const char* version_2, const char* version_1) {
   return try_read_file(fs::path("/sys/fs/cgroup") / (unified ? version_2 : version_1)).value_or("");
 }
 
-/// Counts shared pages once, which takes about 10 ms for each GiB.
-std::uint64_t proportional_memory(const ProcessTable& table) {
-  std::uint64_t kilobytes = 0;
-  for (const auto& [pid, process] : table) {
-    const std::string sizes = process_file(pid, "smaps_rollup");
-    kilobytes += field_of(sizes, "Pss_Anon:") + field_of(sizes, "Pss_Shmem:");
-  }
-  return kilobytes * kib;
-}
-
-std::uint64_t resident_memory(const ProcessTable& table) {
-  std::uint64_t bytes = 0;
-  for (const auto& [pid, process] : table) bytes += process.resident_bytes;
-  return bytes;
-}
-
 std::uint64_t bytes_written(pid_t process) {
-  return field_of(process_file(process, "io"), "write_bytes:");
+  return field_of(process_file(process, "io"), has_full_proc() ? "write_bytes:" : "wchar:");
 }
 
 }  // namespace
@@ -48,19 +33,19 @@ void LimitGuard::set_busy(bool busy) {
 }
 
 std::uint64_t LimitGuard::memory_in_use() const {
-  if (!limits_.in_cgroup) return proportional_memory(scan_processes());
+  if (!limits_.in_cgroup) return total_memory();
   const std::string sizes = cgroup_file("memory.stat", "memory/memory.stat");
   return field_of(sizes, "anon") + field_of(sizes, "rss") + field_of(sizes, "shmem");
 }
 
 std::uint64_t LimitGuard::estimate_memory(const ProcessTable& table) const {
-  if (limits_.in_cgroup) return memory_in_use();
-  std::uint64_t kilobytes = 0;
+  if (limits_.in_cgroup || !has_full_proc()) return memory_in_use();
+  std::uint64_t bytes = 0;
   for (const auto& [pid, process] : table) {
     if (interpreter_.serves_standby(table, process)) continue;
-    kilobytes += field_of(process_file(pid, "status"), "RssAnon:");
+    bytes += anonymous_memory(pid);
   }
-  return kilobytes * kib;
+  return bytes;
 }
 
 std::uint64_t LimitGuard::memory_kills() const {
@@ -74,7 +59,7 @@ Task<> LimitGuard::watch_memory() {
   constexpr Duration at_rest{250};
   const std::uint64_t high_water = limits_.memory - std::min(limits_.memory / 5, 2 * gib);
   for (;;) {
-    std::uint64_t in_use = limits_.in_cgroup ? high_water : resident_memory(scan_processes());
+    std::uint64_t in_use = limits_.in_cgroup ? high_water : most_memory();
     const Deadline began = Deadline::clock::now();
     if (in_use >= high_water) in_use = memory_in_use();
     const auto cost = std::chrono::ceil<Duration>(Deadline::clock::now() - began);
@@ -93,13 +78,18 @@ Task<> LimitGuard::relieve_memory(std::uint64_t in_use) {
     release_again_at_ = deadline_in(std::chrono::seconds(30));
   }
   if (!limits_.in_cgroup && in_use > limits_.memory && memory_in_use() > limits_.memory) {
-    kill_greediest();
+    const pid_t victim = kill_greediest();
+    // Until it is gone its memory still counts, and would cost a second process its life.
+    const Deadline patience = deadline_in(std::chrono::seconds(5));
+    while (scan_processes().contains(victim) && Deadline::clock::now() < patience) {
+      co_await sleep_for(Duration(5));
+    }
     co_await sleep_for(Duration(50));
   }
 }
 
 /// Chooses as Linux would.
-void LimitGuard::kill_greediest() {
+pid_t LimitGuard::kill_greediest() {
   std::pair<std::uint64_t, pid_t> worst;
   for (const auto& [pid, process] : scan_processes()) {
     if (process.is_helper) continue;
@@ -107,12 +97,17 @@ void LimitGuard::kill_greediest() {
     worst = std::max(worst, {process.resident_bytes + bias * (limits_.memory / 1000), pid});
   }
   if (worst.second != 0 && ::kill(worst.second, SIGKILL) == 0) ++own_kills_;
+  return worst.second;
 }
 
 Task<> LimitGuard::watch_processes() {
   const int worth_a_scan = static_cast<int>(std::min<std::uint64_t>(limits_.processes / 16, 32));
   for (pid_t scanned_at = 0;; co_await sleep_for(Duration(40))) {
-    const pid_t newest = last_pid();
+    // Under gVisor each look costs milliseconds, which an idle sandbox should not spend.
+    if (!has_full_proc()) {
+      co_await became_busy_.wait([&] { return busy_; }, deadline_in(std::chrono::seconds(1)));
+    }
+    const pid_t newest = fork_count();
     if (std::abs(newest - scanned_at) < worth_a_scan) continue;
     scanned_at = newest;
     co_await end_runaway_job();

@@ -23,6 +23,11 @@ std::uint64_t current_tick() {
   return (now.tv_sec * 1000 + now.tv_nsec / 1'000'000) / ms_per_tick;
 }
 
+pid_t last_pid() {
+  const std::string load = try_read_file("/proc/loadavg").value_or("");
+  return static_cast<pid_t>(leading_number(std::string_view(load).substr(load.rfind(' ') + 1)));
+}
+
 }  // namespace
 
 std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
@@ -44,13 +49,19 @@ std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
       .started_at_tick = field(22),
       .resident_bytes = field(24) * ::getpagesize()};
   constexpr std::uint64_t exiting_flag = 0x4;
-  if ((field(9) & exiting_flag) != 0 && process.threads <= 1) return std::nullopt;
+  const bool ending = (field(9) & exiting_flag) != 0 || process.state == 'Z';
+  if (ending && process.threads <= 1) return std::nullopt;
   return process;
 }
 
-pid_t last_pid() {
-  const std::string load = try_read_file("/proc/loadavg").value_or("");
-  return static_cast<pid_t>(leading_number(std::string_view(load).substr(load.rfind(' ') + 1)));
+bool has_full_proc() {
+  static const bool full = fs::exists("/proc/self/smaps_rollup");
+  return full;
+}
+
+pid_t fork_count() {
+  if (has_full_proc()) return last_pid();
+  return static_cast<pid_t>(list_folder(open_path("/proc", O_RDONLY)).size());
 }
 
 ProcessTable scan_processes() {
@@ -85,7 +96,19 @@ bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ance
   return next == ancestor;
 }
 
-ProcessEpoch::ProcessEpoch() : tick_(current_tick()), last_pid_(last_pid()) {}
+ProcessEpoch::ProcessEpoch() {
+  if (has_full_proc()) {
+    tick_ = current_tick();
+    last_pid_ = last_pid();
+    return;
+  }
+  // The newest process stands for the present.
+  for (const auto& [pid, process] : scan_processes()) {
+    if (!precedes(process)) continue;
+    tick_ = process.started_at_tick;
+    last_pid_ = pid;
+  }
+}
 
 bool ProcessEpoch::precedes(const ProcessInfo& process) const {
   return std::pair(process.started_at_tick, process.pid) > std::pair(tick_, last_pid_);

@@ -14,8 +14,10 @@ Terminal::Terminal(const Launcher& launcher, Command shell, unsigned short rows,
                    unsigned short columns)
     : master_(open_path("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK)) {
   check(::unlockpt(master_.get()), "open a terminal");
-  const Fd slave(
-      check(::ioctl(master_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
+  // By name, since gVisor has no TIOCGPTPEER.
+  unsigned number = 0;
+  check(::ioctl(master_.get(), TIOCGPTN, &number), "open a terminal");
+  const Fd slave = open_path(fmt::format("/dev/pts/{}", number), O_RDWR | O_NOCTTY);
   resize(rows, columns);
   Pipe report = make_pipe();
   ::fcntl(report.reader.get(), F_SETFL, O_NONBLOCK);

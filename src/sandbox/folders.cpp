@@ -84,6 +84,7 @@ container::Plan plan_for(const SandboxRecord& record, const Folders& folders,
   const fs::path programs = programs_folder(config.state_dir, record.details.programs);
   const std::string& base = record.details.setup.layer;
   return {.id = record.id,
+          .runtime = config.runtime,
           .image = images.root_of(record.details.image),
           .base_layer = base.empty() ? "" : setup_layers(config.state_dir) / base,
           .layer = folders.layer,

@@ -1,60 +1,21 @@
 #include "sandkeep/sandbox/machine.hpp"
 
 #include <cmath>
-#include <thread>
 
 #include "sandkeep/base/error.hpp"
-#include "sandkeep/base/sockets.hpp"
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/sandbox/agent_calls.hpp"
-#include "sandkeep/sandbox/log.hpp"
 
 namespace sandkeep::sandbox {
-namespace {
-
-constexpr Duration agent_patience = std::chrono::seconds(30);
-
-/// The agent listens inside its own network namespace, so there is no file that a step could swap.
-Fd dial_agent(const container::Container& container) {
-  for (const Deadline deadline = deadline_in(agent_patience);
-       container.running() && Deadline::clock::now() < deadline;) {
-    if (Fd socket = connect_to(guest::agent_address)) return socket;
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
-  }
-  fail(ErrorCode::failed, "the sandbox's agent does not answer");
-}
-
-/// Nothing if a step took the port while no daemon ran, which must not keep us from its variables.
-Fd try_listening_for_proxy_clients(const std::string& id) {
-  try {
-    return egress::listen_for_proxy_clients();
-  } catch (const Error& error) {
-    log_warning(fmt::format("{} has no network: {}", id, error.what()));
-    return {};
-  }
-}
-
-Task<Fd> make_socket_in(std::shared_ptr<const container::Container> container, int family) {
-  co_return co_await off_loop([&] {
-    container->enter_network();
-    return Fd(
-        check(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket"));
-  });
-}
-
-}  // namespace
 
 Machine::Machine(const Host& host, const SandboxRecord& record, const Folders& folders)
     : host_(host),
       runtime_(host.runtime),
       record_(record),
       folders_(folders),
-      runs_(host, record, folders) {
-  if (std::optional<container::Container> found = runtime_.find(record_.id)) {
-    container_ = std::make_shared<const container::Container>(std::move(*found));
-  }
-}
+      runs_(host, record, folders),
+      container_(runtime_.find(record.id)) {}
 
 Task<> Machine::boot(container::Plan plan, guest::NamedValues secrets) {
   const auto start = [&, before_setup = record_.details.setup.pending()] {
@@ -74,10 +35,10 @@ Task<> Machine::restore(container::Plan plan) {
   co_await off_loop([&] { container::remove_tree(folders_.checkpoint); });
 }
 
-Task<> Machine::launch(std::function<container::Container()> start, guest::NamedValues secrets) {
+Task<> Machine::launch(std::function<container::Instance()> start, guest::NamedValues secrets) {
   std::string failure;
   try {
-    container_ = std::make_shared<const container::Container>(co_await off_loop(start));
+    container_ = co_await off_loop(start);
     co_await connect(std::move(secrets));
     co_return;
   } catch (const std::exception& error) {
@@ -114,7 +75,7 @@ void Machine::disconnect() {
 
 Task<> Machine::discard() {
   // The files go first, since it is by its container that a later daemon would find them.
-  if (const auto container = container_) co_await off_loop([&] { container->kill(); });
+  if (const auto container = container_) co_await off_loop([&] { container->process->kill(); });
   co_await off_loop([&] {
     container::remove_tree(folders_.home);
     container::remove_tree(folders_.outputs);
@@ -126,21 +87,15 @@ Task<> Machine::destroy() {
   disconnect();
   co_await runs_.stop();
   co_await off_loop([&] { runtime_.destroy(record_.id); });
-  container_ = nullptr;
+  container_.reset();
 }
 
 Task<> Machine::connect(guest::NamedValues secrets) {
-  const std::shared_ptr<const container::Container> container = running_container();
   stop_listening();
-  Fd listener;
-  Fd script_listener;
-  Fd socket = co_await off_loop([&] {
-    container->enter_network();
-    listener = try_listening_for_proxy_clients(record_.id);
-    script_listener = listen_for_scripts();
-    return dial_agent(*container);
-  });
-  if (listener) open_proxy(std::move(listener));
+  const std::shared_ptr<Passage> passage = Passage::into(running_container(), record_.id);
+  passage_ = passage;
+  auto [socket, listener, script_listener] = co_await passage->open();
+  if (listener) open_proxy(std::move(listener), passage);
   if (script_listener && host_.attend_script) {
     script_port_.emplace(std::move(script_listener),
                          std::bind_front(host_.attend_script, record_.id));
@@ -159,31 +114,40 @@ Task<> Machine::connect(guest::NamedValues secrets) {
 void Machine::stop_listening() {
   proxy_.reset();
   script_port_.reset();
+  if (passage_) std::exchange(passage_, nullptr)->close();
 }
 
-void Machine::open_proxy(Fd listener) {
+void Machine::open_proxy(Fd listener, const std::shared_ptr<Passage>& passage) {
   const auto note_refusal = [this](std::string why) {
     constexpr std::size_t max_told = 4;
     if (refusals_.notes.size() < max_told) refusals_.add({.notes = {std::move(why)}});
   };
-  proxy_.emplace(
-      std::move(listener), record_.details.network,
-      egress::ProxyHooks{.upstream = [this] { return host_.config.current()->upstream; },
-                         .on_refusal = note_refusal,
-                         .make_inner_socket = std::bind_front(make_socket_in, container_)});
+  proxy_.emplace(std::move(listener), record_.details.network,
+                 egress::ProxyHooks{.upstream = [this] { return host_.config.current()->upstream; },
+                                    .on_refusal = note_refusal,
+                                    .dial_inside = std::bind_front(&Passage::dial, passage)});
 }
 
 Task<bool> Machine::ends_within(Duration wait) {
-  const std::shared_ptr<const container::Container> container = container_;
-  co_return !container || co_await readable(container->process().get(), deadline_in(wait));
+  const std::optional<container::Instance> container = container_;
+  co_return !container || co_await readable(container->process->process().get(), deadline_in(wait));
+}
+
+container::RuntimeKind Machine::runtime() const {
+  return container_ ? container_->runtime : host_.config.current()->runtime;
+}
+
+bool Machine::may_checkpoint() const {
+  return runtime() == host_.config.current()->runtime &&
+         container::Runtime::may_checkpoint(runtime());
 }
 
 Task<> Machine::mount_run(std::string name, std::string source) {
-  return runs_.add(running_container(), std::move(name), std::move(source));
+  return runs_.add(running_container().files, std::move(name), std::move(source));
 }
 
 Task<RunMounts::Report> Machine::mend_runs() {
-  return runs_.mend(running_container());
+  return runs_.mend(running_container().files);
 }
 
 Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline) {
@@ -192,14 +156,14 @@ Task<Frame> Machine::ask(std::string operation, Frame request, Deadline deadline
                     record_.details.resources.memory_limit);
 }
 
-std::shared_ptr<const container::Container> Machine::running_container() const {
+const container::Instance& Machine::running_container() const {
   if (!container_) fail(ErrorCode::disconnected, "the sandbox is not running");
-  return container_;
+  return *container_;
 }
 
 guest::Greeting Machine::greeting(guest::NamedValues secrets) const {
   const Details& details = record_.details;
-  const bool in_cgroup = runtime_.cgroups().has_value();
+  const bool in_cgroup = runtime_.cgroups() && running_container().cgroup_sees_processes;
   const auto processors = static_cast<unsigned>(std::ceil(details.resources.cpu_limit));
   return {.limits = {.memory = details.resources.memory_limit,
                      .processes = details.resources.pids_limit,

@@ -47,7 +47,7 @@ Task<std::shared_ptr<Mounter>> Mounter::adopt(fs::path folder,
                                               fs::path target) {
   std::optional<container::Container> process = container::Container::find(folder);
   if (!process) co_return nullptr;
-  Fd tree = co_await off_loop([&] { return container::open_within(container.process(), target); });
+  Fd tree = co_await off_loop([&] { return container::open_within(container, target); });
   const auto mounter = std::make_shared<Mounter>(std::move(*process), std::move(tree));
   start(watch(mounter, mounter->process_));
   co_return mounter;

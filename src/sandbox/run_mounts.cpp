@@ -151,8 +151,7 @@ Task<> RunMounts::attach(Container container, std::string name, container::Share
   co_await off_loop([&] {
     fs::remove(folders_.mount_points / name);
     fs::create_directory(folders_.mount_points / name);
-    container::mount_into(container->process(), {name, share.source, share.access, share.tree},
-                          share.target);
+    container::mount_into(*container, {name, share.source, share.access, share.tree}, share.target);
   });
 }
 

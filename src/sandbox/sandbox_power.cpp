@@ -105,6 +105,8 @@ Task<> Sandbox::thaw() {
 Task<> Sandbox::power_up() {
   Details& details = record_.details;
   const std::shared_ptr<const config::Config> config = host_.config.current();
+  // A start that is bound to fail must not use up the checkpoint.
+  if (details.checkpointed) container::Runtime::require(config->runtime);
   // A checkpoint needs the programs that it was made with.
   const std::string programs = co_await off_loop([&] { return stage_programs(*config); });
   if (!details.checkpointed) details.programs = programs;
@@ -200,7 +202,7 @@ Task<std::optional<Slumber>> Sandbox::hibernate(Force force) {
   if (unsaved) log_warning(fmt::format("{}: no snapshot: {}", id(), *unsaved));
   // A checkpoint would have the secrets in plain text, in every process's memory.
   const bool exact = !unsaved && record_.phase == Phase::live && record_.details.secrets.empty() &&
-                     co_await host_.can_checkpoint();
+                     machine_.may_checkpoint() && co_await host_.can_checkpoint();
   if (wanted_awake()) co_return std::nullopt;
   if (exact && co_await try_checkpoint()) co_return Slumber{Way::exact};
   if (record_.power == Power::hibernated) co_return Slumber{.dropped = record_.details.notices};

@@ -11,7 +11,7 @@
 
 namespace sandkeep::sandbox {
 
-Fd listen_for_scripts() try { return listen_on("@sandkeep-scripts"); } catch (const Error&) {
+Fd listen_for_scripts() try { return listen_on(script_address); } catch (const Error&) {
   return {};
 }
 

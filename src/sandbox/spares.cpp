@@ -85,7 +85,8 @@ Task<std::optional<std::string>> Spares::take(Details& details, guest::NamedValu
   const Details& its = spare->record.details;
   const std::shared_ptr<const config::Config> config = host_.config.current();
   const std::string programs = co_await off_loop([&] { return stage_programs(*config); });
-  if (!spare->machine.running() || its.programs != programs) {
+  if (!spare->machine.running() || its.programs != programs ||
+      spare->machine.runtime() != config->runtime) {
     drop(spare);
     co_return std::nullopt;
   }

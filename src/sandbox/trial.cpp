@@ -29,7 +29,7 @@ Task<Trial> run_trial(const Host& host) {
     const container::Plan plan = plan_for(record, folders, *config);
     co_await machine.boot(plan);
     co_await run_a_command(machine);
-    if (container::Runtime::may_checkpoint()) {
+    if (machine.may_checkpoint()) {
       blame = &trial.checkpoint_problem;
       co_await machine.checkpoint(plan);
       co_await machine.restore(plan);

@@ -134,12 +134,14 @@ std::string describe_usage(const Json& facts) {
   const container::Resources limits = facts.at("limits");
   const Json& usage = facts.at("usage");
   return fmt::format(
-      "Use: memory {} of {}, disk {} of {}, processes {} of {}{} (profile {}, held by {})",
+      "Use: memory {} of {}, disk {} of {}, processes {} of {}{} (profile {}, held by {}, runtime "
+      "{})",
       format_size(usage.at("memory")), format_size(limits.memory_limit),
       format_size(usage.at("disk")), format_size(limits.disk_limit),
       dump_json(usage.at("processes")), limits.pids_limit,
       limits.cpu_limit > 0 ? fmt::format(", at most {:g} CPU", limits.cpu_limit) : "",
-      facts.at("profile").get<std::string>(), facts.at("limits_held_by").get<std::string>());
+      facts.at("profile").get<std::string>(), facts.at("limits_held_by").get<std::string>(),
+      facts.value("runtime", "runc"));
 }
 
 }  // namespace
@@ -197,6 +199,7 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
                 {"notices", details.notices},
                 {"profile", details.profile},
                 {"limits", details.resources},
+                {"runtime", sandbox.runtime()},
                 {"limits_held_by", host.runtime.limits_held_by()},
                 {"usage",
                  {{"memory", sandbox.usage().memory},

@@ -29,6 +29,7 @@ RESULT_KEY = "dev.sandkeep/result"
 RESULT_SCHEMA = jsonschema.Draft202012Validator(
     json.loads((REPOSITORY / "schemas/result.schema.json").read_text())
 )
+RUNTIME = os.environ.get("SANDKEEP_RUNTIME", "runc")
 # Seconds after which a wait counts as a hang. No test measures speed by it.
 PATIENCE = 90
 
@@ -261,6 +262,8 @@ class Server:
         for costly in ("exact_hibernation", "spares"):
             if costly not in config:
                 head += f"{costly} = false\n"
+        if RUNTIME != "runc" and "runtime =" not in config:
+            head += f'runtime = "{RUNTIME}"\n'
         draft = self.config.with_suffix(".draft")
         draft.write_text(f"{head}{config}\n")
         draft.replace(self.config)

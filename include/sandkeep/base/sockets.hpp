@@ -12,7 +12,9 @@ namespace sandkeep {
 
 Fd listen_on(std::string_view address);
 /// An empty Fd if nothing listens there.
-Fd connect_to(std::string_view address);
+Fd connect_to(std::string_view address, int type = SOCK_STREAM);
+/// A datagram socket that receives at the address, and can send nothing.
+Fd open_letterbox(std::string_view address);
 
 ucred peer_of(const Fd& socket);
 

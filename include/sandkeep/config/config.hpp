@@ -15,6 +15,7 @@
 #include "sandkeep/config/memory.hpp"
 #include "sandkeep/config/serving.hpp"
 #include "sandkeep/container/resources.hpp"
+#include "sandkeep/container/runtime_kind.hpp"
 #include "sandkeep/egress/upstream.hpp"
 
 namespace sandkeep::config {
@@ -49,6 +50,7 @@ struct Config {
   fs::path images_dir;
   /// The operator's own skills, if any.
   fs::path skills_dir;
+  container::RuntimeKind runtime = container::RuntimeKind::runc;
   Duration hibernate_after = std::chrono::minutes(15);
   Duration snapshot_after = std::chrono::seconds(5);
   Duration retention = std::chrono::days(7);

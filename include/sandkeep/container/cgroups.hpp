@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/container/resources.hpp"
@@ -19,6 +20,8 @@ class Cgroups {
   /// Makes a sandbox's cgroup, and returns its `cgroupsPath` for the OCI runtime.
   [[nodiscard]] std::string prepare(const std::string& child, const Resources& resources,
                                     std::uint64_t total_memory) const;
+  /// The folders that `prepare` makes for a sandbox.
+  [[nodiscard]] std::vector<fs::path> folders_of(const std::string& child) const;
   /// Removes a sandbox's cgroup, or with no `child` the shared one, unless it is in use.
   void remove(const std::string& child = {}) const;
 
@@ -29,5 +32,8 @@ class Cgroups {
   std::string name_;
   std::optional<fs::path> unified_parent_;
 };
+
+/// Kills every process in a cgroup, and removes it once they are gone. Blocks.
+void empty_and_remove_cgroup(const fs::path& folder);
 
 }  // namespace sandkeep::container

@@ -22,6 +22,8 @@ class Container {
 
   /// Moves this thread, for good, into the container's network.
   void enter_network() const;
+  /// Likewise into its mounts, with its root as this thread's.
+  void enter_mounts() const;
   /// Returns when every process in it is gone. Blocks.
   void kill() const;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sandkeep/base/files.hpp"
+#include "sandkeep/container/container.hpp"
 
 namespace sandkeep::container {
 
@@ -44,8 +45,8 @@ void mount_overlay(const std::vector<std::string>& lower, const fs::path& layer,
 // These two leave their thread in the container's mount namespace.
 
 /// Mounts an exhibit at `target` in a running container.
-void mount_into(const Fd& process, const Exhibit& exhibit, const fs::path& target);
+void mount_into(const Container& container, const Exhibit& exhibit, const fs::path& target);
 /// A handle on what is mounted at `target` in a running container.
-Fd open_within(const Fd& process, const fs::path& target);
+Fd open_within(const Container& container, const fs::path& target);
 
 }  // namespace sandkeep::container

@@ -13,6 +13,7 @@ inline constexpr const char* seccomp_profile_path = "/usr/share/containers/secco
 struct Bind {
   fs::path source;
   fs::path target;
+  bool read_only = false;
 };
 
 struct OciSettings {

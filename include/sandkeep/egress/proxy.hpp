@@ -10,6 +10,7 @@
 
 #include "sandkeep/base/async.hpp"
 #include "sandkeep/base/fd.hpp"
+#include "sandkeep/egress/endpoint.hpp"
 #include "sandkeep/egress/policy.hpp"
 #include "sandkeep/egress/upstream.hpp"
 
@@ -27,9 +28,9 @@ struct ProxyHooks {
   /// Gets a sentence for the model whenever a destination is refused or cannot be reached, since
   /// clients hide a proxy's answer to CONNECT. A sandbox can cause any number of calls.
   std::function<void(std::string)> on_refusal;
-  /// Makes an unconnected TCP socket in the sandbox's own network namespace. A call that is under
-  /// way when the proxy is destroyed runs to its end.
-  std::function<Task<Fd>(int family)> make_inner_socket;
+  /// Connects to a loopback address in the sandbox's own network; empty if nothing listens there. A
+  /// call that is under way when the proxy is destroyed runs to its end.
+  std::function<Task<Fd>(Endpoint)> dial_inside;
 };
 
 /// One sandbox's HTTP proxy, on the event loop. SIGPIPE must be ignored.

@@ -29,7 +29,7 @@ class LimitGuard {
   [[nodiscard]] std::uint64_t memory_in_use() const;
   Task<> watch_memory();
   Task<> relieve_memory(std::uint64_t in_use);
-  void kill_greediest();
+  pid_t kill_greediest();
   Task<> watch_processes();
   Task<> end_runaway_job();
   Task<> end_session(pid_t session);

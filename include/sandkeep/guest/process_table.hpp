@@ -36,6 +36,9 @@ using ProcessFilter = std::function<bool(const ProcessTable&, const ProcessInfo&
 /// Reads /proc/PID/stat. Nothing if the process is gone or going.
 std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat);
 
+/// False under gVisor, whose /proc lacks the newest process ID and most counts of memory and I/O.
+bool has_full_proc();
+
 ProcessTable scan_processes();
 
 /// A file under /proc/PID, or nothing if the process is gone.
@@ -46,8 +49,8 @@ std::string command_line(pid_t process);
 /// Whether `process` is `ancestor` or descends from it.
 bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ancestor);
 
-/// The newest process ID, which is cheap to learn and tells how much forking has gone on.
-pid_t last_pid();
+/// A number that is cheap to learn, and moves by one for each process that is added.
+pid_t fork_count();
 
 /// A moment, against which processes can be dated.
 class ProcessEpoch {
@@ -56,9 +59,9 @@ class ProcessEpoch {
   [[nodiscard]] bool precedes(const ProcessInfo& process) const;
 
  private:
-  std::uint64_t tick_;
+  std::uint64_t tick_ = 0;
   /// Ticks are 10 ms long; process IDs order what happens within one.
-  pid_t last_pid_;
+  pid_t last_pid_ = 0;
 };
 
 /// Returns the IDs of those chosen.

@@ -5,6 +5,7 @@
 
 #include "sandkeep/base/rpc.hpp"
 #include "sandkeep/egress/proxy.hpp"
+#include "sandkeep/sandbox/passage.hpp"
 #include "sandkeep/sandbox/run_mounts.hpp"
 #include "sandkeep/sandbox/script_port.hpp"
 
@@ -16,6 +17,9 @@ class Machine {
  public:
   /// Takes up the container if one of this ID is running.
   Machine(const Host& host, const SandboxRecord& record, const Folders& folders);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine() { stop_listening(); }
 
   Task<> boot(container::Plan plan, guest::NamedValues secrets = {});
   Task<> restore(container::Plan plan);
@@ -34,7 +38,11 @@ class Machine {
   [[nodiscard]] bool runs_sound() const { return runs_.sound(); }
 
   Task<bool> ends_within(Duration wait);
-  [[nodiscard]] bool running() const { return container_ && container_->running(); }
+  [[nodiscard]] bool running() const { return container_ && container_->process->running(); }
+  /// The one that its container runs under, or else would start under.
+  [[nodiscard]] container::RuntimeKind runtime() const;
+  /// Whether a checkpoint could be made now, and resumed under the configured runtime.
+  [[nodiscard]] bool may_checkpoint() const;
   [[nodiscard]] bool connected() const { return agent_ && agent_->connected(); }
   /// Throws `disconnected` if there is no agent.
   Task<Frame> ask(std::string operation, Frame request = {}, Deadline deadline = never);
@@ -42,10 +50,10 @@ class Machine {
   guest::Notices take_refusals() { return std::exchange(refusals_, {}); }
 
  private:
-  Task<> launch(std::function<container::Container()> start, guest::NamedValues secrets = {});
-  void open_proxy(Fd listener);
+  Task<> launch(std::function<container::Instance()> start, guest::NamedValues secrets = {});
+  void open_proxy(Fd listener, const std::shared_ptr<Passage>& passage);
   void stop_listening();
-  [[nodiscard]] std::shared_ptr<const container::Container> running_container() const;
+  [[nodiscard]] const container::Instance& running_container() const;
   [[nodiscard]] guest::Greeting greeting(guest::NamedValues secrets) const;
 
   const Host& host_;
@@ -53,7 +61,8 @@ class Machine {
   const SandboxRecord& record_;
   const Folders& folders_;
   RunMounts runs_;
-  std::shared_ptr<const container::Container> container_;
+  std::optional<container::Instance> container_;
+  std::shared_ptr<Passage> passage_;
   std::shared_ptr<rpc::Client> agent_;
   std::optional<egress::Proxy> proxy_;
   std::optional<ScriptPort> script_port_;

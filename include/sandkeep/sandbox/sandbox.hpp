@@ -34,6 +34,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   [[nodiscard]] const SandboxRecord& record() const { return record_; }
   [[nodiscard]] const Folders& folders() const { return folders_; }
   [[nodiscard]] const guest::Vitals& usage() const { return usage_; }
+  [[nodiscard]] container::RuntimeKind runtime() const { return machine_.runtime(); }
   Host& host() { return host_; }
   Steps& steps() { return steps_; }
   DiskWatch& disk() { return disk_; }

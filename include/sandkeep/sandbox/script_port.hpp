@@ -8,6 +8,8 @@
 
 namespace sandkeep::sandbox {
 
+inline constexpr const char* script_address = "@sandkeep-scripts";
+
 /// Listens in the calling thread's network namespace. Empty if a step has taken the address.
 Fd listen_for_scripts();
 

@@ -6,11 +6,13 @@ import gc
 import io
 import os
 import stat
+import struct
 import weakref
 from typing import Any, NamedTuple
 
 _DATABASE_SIGNATURES = (b"SQLite format 3", b"\x89HDF", b"DUCK")
 _CREATION_FLAGS = os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_NOFOLLOW | os.O_TMPFILE
+_ANY_LOCK = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
 
 
 class Descriptor(NamedTuple):
@@ -21,7 +23,7 @@ class Descriptor(NamedTuple):
     flags: int
     offset: int
     inheritable: bool
-    locked: bool
+    locked: bool | None  # None where the system does not say, as under gVisor.
 
     @property
     def is_socket(self) -> bool:
@@ -49,10 +51,22 @@ class Descriptor(NamedTuple):
         Ask only in a forked process: closing any handle on a file drops the asker's locks on it.
         """
         if self.locked or not (self.is_file and self.is_writable):
-            return self.locked
+            return bool(self.locked)
         with open(f"/proc/self/fd/{self.number}", "rb", buffering=0) as file:
             start = file.read(16)
         return any(signature in start for signature in _DATABASE_SIGNATURES)
+
+    def with_lock_known(self) -> "Descriptor":
+        """Try the locks that the system does not list. Ask only in a forked process, as above."""
+        if self.locked is not None or not self.is_file:
+            return self
+        try:
+            with open(f"/proc/self/fd/{self.number}", "rb", buffering=0) as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                in_the_way = fcntl.fcntl(file, fcntl.F_GETLK, _ANY_LOCK)
+        except OSError as error:
+            return self._replace(locked=isinstance(error, BlockingIOError))
+        return self._replace(locked=struct.unpack_from("h", in_the_way)[0] != fcntl.F_UNLCK)
 
     def refreshed(self) -> "Descriptor":
         return _describe(self.number)
@@ -98,16 +112,23 @@ def _describe(number: int) -> Descriptor:
     with open(f"/proc/self/fdinfo/{number}", "rb", buffering=0) as file:
         details = file.readall()
     status = os.fstat(number)
+    detailed = details.startswith(b"pos:")
     return Descriptor(
         number=number,
         path=os.readlink(f"/proc/self/fd/{number}"),
         inode=status.st_ino,
         mode=status.st_mode,
         flags=fcntl.fcntl(number, fcntl.F_GETFL),
-        offset=int(details.split()[1]),
+        offset=int(details.split()[1]) if detailed else _offset_of(number),
         inheritable=os.get_inheritable(number),
-        locked=b"\nlock:" in details,
+        locked=b"\nlock:" in details if detailed else None,
     )
+
+
+def _offset_of(number: int) -> int:
+    with contextlib.suppress(OSError):  # A pipe or a socket has none.
+        return os.lseek(number, 0, os.SEEK_CUR)
+    return 0
 
 
 def release_inherited(inherited: list[Descriptor]) -> list[Descriptor]:
@@ -116,7 +137,7 @@ def release_inherited(inherited: list[Descriptor]) -> list[Descriptor]:
     for descriptor in inherited:
         with contextlib.suppress(OSError):
             if os.fstat(descriptor.number).st_ino == descriptor.inode:
-                still_open.append(descriptor)
+                still_open.append(descriptor.with_lock_known())
     for descriptor in still_open:
         descriptor.release()
     return still_open

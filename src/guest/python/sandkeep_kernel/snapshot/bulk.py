@@ -109,11 +109,13 @@ def _write_some(writer: Writer, values: Values, written: memoryview) -> NoReturn
     status = _NOT_PLAIN
     try:
         libc.signal_on_parent_death(signal.SIGKILL)
-        page_limit = _pages_copied() + _pages_to_copy()
+        page_limit = _pages_copied(written[0]) + _pages_to_copy()
         # Values scattered over the heap copy a page each, and cannot have a fork for every few.
         at_least = written[0] + len(values) // _MOST_FORKS
         count = 16
-        while written[0] < len(values) and (written[0] <= at_least or _pages_copied() < page_limit):
+        while written[0] < len(values) and (
+            written[0] <= at_least or _pages_copied(written[0]) < page_limit
+        ):
             batch = list(values[written[0] : written[0] + count])
             if not _are_plain(batch):
                 os._exit(_NOT_PLAIN)
@@ -133,8 +135,9 @@ def _has_shared_strings(batch: list[Any]) -> bool:
     return 2 * sum(count > _UNSHARED for count in map(sys.getrefcount, sample)) > len(sample)
 
 
-def _pages_copied() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+def _pages_copied(values_written: int) -> int:
+    """gVisor counts no faults, so there each value is taken to have copied a page."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt or values_written
 
 
 def _pages_to_copy() -> int:
