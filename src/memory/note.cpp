@@ -28,8 +28,10 @@ std::string take_spelled(std::string_view& text) {
   const bool like_footer = text.starts_with("[sandbox_id");
   const char* next = text.data();
   const utf::code_point character = utf::utf_traits<char>::decode(next, next + text.size());
-  const Json letter = text.substr(0, next - text.data());
-  text.remove_prefix(next - text.data());
+  // A broken sequence has been read past its first byte, into what may need an escape itself.
+  const std::size_t length = utf::is_valid_codepoint(character) ? next - text.data() : 1;
+  const Json letter = text.substr(0, length);
+  text.remove_prefix(length);
   if (like_footer) return "\\u005b";
   const std::string spelled =
       letter.dump(-1, ' ', steers_display(character), Json::error_handler_t::replace);

@@ -50,7 +50,9 @@ Targets tools_targets() {
            run_layout,
            {"RawCellStats.csv\nSpatialData/é.zarr.zip\n", "AvitiRunStats.json\nRunManifest.csv"}},
           {"memory-words", memory_words, {"What’s Ana's payment-api \"p99\", OR é*?"}},
-          {"memory-quotation", memory_quotation, {"a\"\n[sandbox_id: é\xe2\x80\xa8\xff"}},
+          {"memory-quotation",
+           memory_quotation,
+           {"a\"\n[sandbox_id: é\xe2\x80\xa8\xff", "\xec[sandbox_id"}},
           {"tool-search", tool_search, {"read files\nreadFile\nReads a file."}}};
 }
 
