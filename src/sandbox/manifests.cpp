@@ -91,6 +91,13 @@ Task<> Manifests::between_steps(std::int64_t changed_at_ms, StepNumber after_ste
                                 refresh(changed_at_ms + install_settles_ms, after_step, false));
 }
 
+void Manifests::leave_out_own_files(StepRecord& step) {
+  std::erase_if(written_at_, [&](const auto& file) { return file.second < step.started_at; });
+  const std::size_t own = std::erase_if(
+      step.result.files, [&](const std::string& path) { return written_at_.contains(path); });
+  step.result.file_count -= std::min(own, step.result.file_count);
+}
+
 Task<> Manifests::refresh(std::int64_t settled_at_ms, StepNumber after_step, bool by_next_step) {
   const Turnstile::Turn turn = co_await turns_.enter();
   if (settled_at_ms <= reading().at_ms) co_return;
@@ -125,8 +132,7 @@ Task<> Manifests::adopt_setup() {
 
 Task<> Manifests::store(Reading reading) {
   const Packages image = co_await image_packages();
-  co_await off_loop([&] {
-    OutputWriter writer(folders_);
+  co_await write_outputs([&](OutputWriter& writer) {
     write_manifests(writer, image, reading.changes);
     replace_file(folders_.history / "packages.json",
                  dump_json({{"at_ms", reading.at_ms}, {"changes", reading.changes}}));
@@ -137,11 +143,19 @@ Task<> Manifests::store(Reading reading) {
 Task<> Manifests::publish(std::function<void(OutputWriter&, const Packages&)> work) {
   const Turnstile::Turn turn = co_await turns_.enter();
   const Packages image = co_await image_packages();
-  co_await off_loop([&, changed = changes()] {
-    OutputWriter writer(folders_);
+  co_await write_outputs([&, changed = changes()](OutputWriter& writer) {
     write_manifests(writer, image, changed);
     work(writer, with_changes(image, changed));
   });
+}
+
+Task<> Manifests::write_outputs(std::function<void(OutputWriter&)> work) {
+  const std::vector<std::string> touched = co_await off_loop([&] {
+    OutputWriter writer(folders_);
+    work(writer);
+    return writer.touched();
+  });
+  for (const std::string& path : touched) written_at_[path] = host_.now();
 }
 
 Task<Packages> Manifests::image_packages() const {

@@ -28,20 +28,6 @@ std::string digest_of_output(std::string_view bytes) {
   return fmt::format("{} {}", bytes.size(), to_hex(sha256(bytes)));
 }
 
-/// Whole or not at all. A rename never writes through a link, hard or soft.
-void put_in_folder(const Fd& folder, const std::string& name, std::string_view bytes) {
-  const std::string draft = ".sandkeep-" + random_token(12);
-  const Fd file = open_beneath(folder, draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
-  try {
-    container::give_to_sandbox(file);
-    write_all(file.get(), bytes, name);
-    check(::renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()), "write", name);
-  } catch (const Error&) {
-    ::unlinkat(folder.get(), draft.c_str(), 0);
-    throw;
-  }
-}
-
 }  // namespace
 
 OutputWriter::OutputWriter(const Folders& folders) : ledger_(folders.history / "published.json") {
@@ -60,6 +46,22 @@ bool OutputWriter::is_ours(const std::string& name) const {
          digest_of_output(read_all(file.get(), leading_number(digest->second) + 1));
 }
 
+/// Whole or not at all. A rename never writes through a link, hard or soft.
+void OutputWriter::put(const Fd& folder, const fs::path& path, std::string_view bytes) {
+  const std::string name = path.filename();
+  const std::string draft = ".sandkeep-" + random_token(12);
+  touched_.insert(touched_.end(), {path, path.parent_path() / draft});
+  const Fd file = open_beneath(folder, draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  try {
+    container::give_to_sandbox(file);
+    write_all(file.get(), bytes, name);
+    check(::renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()), "write", name);
+  } catch (const Error&) {
+    ::unlinkat(folder.get(), draft.c_str(), 0);
+    throw;
+  }
+}
+
 std::string OutputWriter::publish(const std::string& name, std::string_view bytes) {
   for (int number = 1; number <= max_namesakes; ++number) {
     std::string candidate = numbered_name(name, number);
@@ -67,7 +69,7 @@ std::string OutputWriter::publish(const std::string& name, std::string_view byte
     if (!ours && type_of_entry(outputs_, candidate) != 0) continue;
     const std::string digest = digest_of_output(bytes);
     if (ours && digests_.at(candidate) == digest) return candidate;
-    put_in_folder(outputs_, candidate, bytes);
+    put(outputs_, candidate, bytes);
     digests_[candidate] = digest;
     write_file(ledger_, dump_json(digests_));
     return candidate;
@@ -92,7 +94,7 @@ void OutputWriter::keep(const std::string& name, std::string_view bytes) {
   ::mkdirat(outputs, export_folder, 0755);
   const Fd folder = open_beneath(outputs_, export_folder, O_RDONLY | O_DIRECTORY);
   container::give_to_sandbox(folder);
-  put_in_folder(folder, name, bytes);
+  put(folder, fs::path(export_folder) / name, bytes);
 }
 
 std::vector<std::string> OutputWriter::published() const {

@@ -108,6 +108,7 @@ Task<> Steps::follow(std::shared_ptr<void> use, std::shared_ptr<OpenStep> step) 
       manifests.due(record.result.packages_changed_at)) {
     co_await manifests.after_step(record);
   }
+  sandbox_.manifests_.leave_out_own_files(record);
   open_.erase(record.number);
   changed_.notify_all();
   finish(*step);

@@ -274,7 +274,8 @@ def test_only_regular_files_within_the_outputs_are_read(site, outputs, path):
 def test_a_batch_cannot_ask_for_more_than_a_message_holds(site, outputs):
     client = site.client(revision="2025-03-26")
     batch = [client.message("resources/read", each, uri=outputs + "full") for each in range(7)]
-    assert ["result" in reply for reply in client.post(batch).json()] == [True] * 5 + [False] * 2
+    replies = client.post(batch, {"Accept": "application/json"}).json()  # Even if they are slow.
+    assert ["result" in reply for reply in replies] == [True] * 5 + [False] * 2
 
 
 def test_the_template_completes_only_the_accounts_sandboxes(site, outputs, stranger):

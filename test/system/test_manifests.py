@@ -2,7 +2,7 @@
 
 import base64
 
-from harness import wait_until
+from harness import gate, wait_until
 from wheels import put_wheel, wheel
 
 NAME, DATA = wheel("3.0")
@@ -64,6 +64,15 @@ def test_a_setup_in_a_virtual_environment_is_listed_and_still_cached(server, cli
         assert manifest(server, box) == ["tally-kit==3.0"]
     box.bash("rm -r /opt/env/lib/python3*/site-packages/tally*")
     assert manifest(server, box) == []
+
+
+def test_what_sandkeep_writes_during_a_step_is_not_that_steps_file(box):
+    box.python("1")
+    running = box.start("bash", command=gate("go") + "; touch /outputs/mine")
+    box.wait_at_gate("go")
+    assert not box.call("export").is_error
+    box.open_gate("go")
+    assert running.result().output == "Saved /outputs/mine"
 
 
 def test_a_result_names_the_files_of_its_own_step(server, box):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "sandkeep/sandbox/machine.hpp"
@@ -21,6 +22,10 @@ class Manifests {
   /// These two log a failure, and leave it to the next occasion.
   Task<> after_step(const StepRecord& step);
   Task<> between_steps(std::int64_t changed_at_ms, StepNumber after_step);
+
+  /// The agent takes whatever appears in `/outputs` during a step for that step's work. This takes
+  /// what was written from here off its list.
+  void leave_out_own_files(StepRecord& step);
 
   /// Asks the agent how the packages differ from the image's, and writes nothing.
   Task<Packages> measure();
@@ -43,6 +48,7 @@ class Manifests {
   Reading& reading();
   Task<> refresh(std::int64_t settled_at_ms, StepNumber after_step, bool by_next_step);
   Task<> store(Reading reading);
+  Task<> write_outputs(std::function<void(OutputWriter&)> work);
   [[nodiscard]] Task<Packages> image_packages() const;
 
   Host& host_;
@@ -50,6 +56,8 @@ class Manifests {
   const Folders& folders_;
   Machine& machine_;
   std::optional<Reading> reading_;
+  /// When each path in `/outputs` was last written, for as long as a step may overlap with that.
+  std::map<std::string, Timestamp> written_at_;
   Turnstile turns_;
 };
 

@@ -25,14 +25,18 @@ class OutputWriter {
   void keep(const std::string& name, std::string_view bytes);
   /// The names of the published files that are still as they were written.
   [[nodiscard]] std::vector<std::string> published() const;
+  /// The paths in `/outputs` at which this writer has made a file, drafts included.
+  [[nodiscard]] const std::vector<std::string>& touched() const { return touched_; }
 
  private:
   [[nodiscard]] bool is_ours(const std::string& name) const;
+  void put(const Fd& folder, const fs::path& path, std::string_view bytes);
 
   Fd outputs_;
   fs::path ledger_;
   /// Of each file that was published.
   std::map<std::string, std::string> digests_;
+  std::vector<std::string> touched_;
 };
 
 }  // namespace sandkeep::sandbox
