@@ -1,17 +1,13 @@
-#include <sys/socket.h>
-
 #include <algorithm>
 
-#include "sandkeep/base/files.hpp"
+#include "sandkeep/base/json.hpp"
 #include "sandkeep/base/percent.hpp"
-#include "sandkeep/base/rpc.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/base/units.hpp"
 #include "target.hpp"
 
 namespace sandkeep::fuzz {
 namespace {
-
-constexpr FrameLimits frame_limits{.body = 8 * kib, .payload = 8 * kib};
 
 bool json_text(std::string_view input) {
   const auto value = unless_refused([&] { return parse_json(input); });
@@ -84,96 +80,6 @@ bool units(std::string_view input) {
   return duration || size;
 }
 
-std::string framed(std::string_view body, std::string_view payload = "") {
-  const std::array lengths{static_cast<std::uint32_t>(body.size()),
-                           static_cast<std::uint32_t>(payload.size())};
-  return std::string(reinterpret_cast<const char*>(lengths.data()), sizeof lengths)
-      .append(body)
-      .append(payload);
-}
-
-/// Our end of a connection whose peer has said `bytes` and no more, and the peer's.
-std::pair<Fd, Fd> having_said(std::string_view bytes) {
-  std::pair<Fd, Fd> ends = make_socket_pair();
-  write_all(ends.second.get(), bytes.substr(0, 64 * kib), "a socket");
-  ::shutdown(ends.second.get(), SHUT_WR);
-  return ends;
-}
-
-/// A frame for each line, with any payload after a tab: a fuzzer rarely gets lengths right.
-std::string frames_for(std::string_view lines) {
-  std::string bytes;
-  for (const std::string_view line : split(lines, '\n')) {
-    const std::string_view body = line.substr(0, line.find('\t'));
-    bytes += framed(body, line.substr(body.size()));
-  }
-  return bytes;
-}
-
-Task<> receive_all(std::shared_ptr<FrameStream> stream, std::string_view input, bool& any) {
-  for (;;) {
-    const Frame frame = co_await stream->receive();
-    std::array<std::uint32_t, 2> lengths{};
-    std::memcpy(lengths.data(), input.data(), sizeof lengths);
-    require(frame.body.is_object() && frame.body == parse_json(input.substr(8, lengths[0])));
-    require(frame.payload == input.substr(8 + lengths[0], lengths[1]));
-    input.remove_prefix(8 + lengths[0] + lengths[1]);
-    any = true;
-  }
-}
-
-bool frames(std::string_view input) {
-  auto [ours, theirs] = having_said(input);
-  bool any = false;
-  try {
-    run_until_done(
-        receive_all(std::make_shared<FrameStream>(std::move(ours), frame_limits), input, any));
-  } catch (const Error& error) {
-    require(error.code() == ErrorCode::disconnected);
-  }
-  return any;
-}
-
-Task<Frame> echo(std::shared_ptr<int> calls, std::string /*operation*/, Frame request,
-                 std::shared_ptr<rpc::Exchange> exchange) {
-  ++*calls;
-  exchange->report(request.body);
-  co_return request;
-}
-
-/// Lets the tasks that an input has started come to their end.
-void finish_tasks() {
-  event_loop().restart();
-  event_loop().poll();
-}
-
-bool rpc_calls(std::string_view input) {
-  auto [ours, theirs] = having_said(frames_for(input));
-  const auto calls = std::make_shared<int>(0);
-  run_until_done(rpc::serve(std::make_shared<FrameStream>(std::move(ours), frame_limits),
-                            std::bind_front(echo, calls)));
-  theirs.close();
-  finish_tasks();
-  require(calls.use_count() == 1);
-  return *calls > 0;
-}
-
-Task<> call_once(Fd socket) {
-  rpc::Observer observer;
-  observer.on_report = [](const Json& report) { dump_json(report); };
-  co_await rpc::Client::over(std::move(socket), frame_limits)->call("op", {}, never, &observer);
-}
-
-bool rpc_replies(std::string_view input) {
-  auto [ours, theirs] = having_said(frames_for(input));
-  const auto answered = unless_refused([socket = &ours] {
-    run_until_done(call_once(std::move(*socket)));
-    return true;
-  });
-  finish_tasks();
-  return answered.has_value();
-}
-
 }  // namespace
 
 Targets base_targets() {
@@ -184,20 +90,7 @@ Targets base_targets() {
           {"text", text_helpers, {" 12 é,😀,,€\nrest", "\xed\xa0\x80\xf4\x90\x80\x80\xc0\x80"}},
           {"base64", base64, {"aGk/\n+w==", "a"}},
           {"percent", percent, {"a%20b%C3%a9/", "%4"}},
-          {"units", units, {"1.5h", "512MiB", "1e3 GB", "36500d", "nan s"}},
-          {"frames", frames, {framed(R"({"a":1})", "bytes") + framed("{}"), framed("[]")}},
-          {"rpc-calls",
-           rpc_calls,
-           {R"({"id":1,"op":"x","body":{"a":""},"payload_at":"/a"})"
-            "\ttext\n"
-            R"({"id":1,"cancel":true})"}},
-          {"rpc-replies",
-           rpc_replies,
-           {R"({"id":1,"report":"half"})"
-            "\n"
-            R"({"id":1,"body":{"a":""},"payload_at":"/a"})"
-            "\ttext",
-            R"({"id":1,"error":{"code":2,"message":"no"}})"}}};
+          {"units", units, {"1.5h", "512MiB", "1e3 GB", "36500d", "nan s"}}};
 }
 
 }  // namespace sandkeep::fuzz

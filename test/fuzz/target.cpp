@@ -11,8 +11,9 @@ namespace sandkeep::fuzz {
 
 Targets all_targets() {
   Targets targets;
-  for (const auto layer : {base_targets, mcp_targets, egress_targets, guest_targets, config_targets,
-                           connectors_targets, accounts_targets, tools_targets, web_targets}) {
+  for (const auto layer :
+       {base_targets, rpc_targets, mcp_targets, egress_targets, guest_targets, config_targets,
+        connectors_targets, accounts_targets, tools_targets, web_targets}) {
     std::ranges::move(layer(), std::back_inserter(targets));
   }
   return targets;

@@ -31,6 +31,7 @@ Targets connectors_targets();
 Targets egress_targets();
 Targets guest_targets();
 Targets mcp_targets();
+Targets rpc_targets();
 Targets tools_targets();
 Targets web_targets();
 

@@ -1,18 +1,28 @@
-"""A pytest plugin that names the tests that an instrumented build cannot pass, and says why.
+"""A pytest plugin that names the tests that an instrumented build may fail, and says why.
 
 They still run, so a report from one counts like any other.
 """
 
 import pytest
 
-ALLOWANCES = {}
-
-
-def pytest_addoption(parser):
-    parser.addoption("--sanitizer", choices=["address", "thread"])
+ALLOWANCES = {
+    "a sanitizer's shadow memory and quarantine count towards the peak": [
+        "test_200_mb_pass_through_a_small_daemon",
+        "test_a_far_too_large_message_is_not_held_in_memory",
+        "test_a_huge_sparse_file_takes_flat_memory",
+        "test_endless_output_takes_flat_memory_and_capped_disk",
+    ],
+    "an instrumented agent may need more than the 30 s that a preview gets": [
+        "test_a_huge_figure_is_scaled_down_and_kept_whole",
+    ],
+    "CRIU cannot restore an instrumented agent, so the sandbox wakes from its snapshot": [
+        "test_exact_hibernation_keeps_every_process_twice_in_a_row",
+    ],
+}
 
 
 def pytest_collection_modifyitems(items):
+    reasons = {test: reason for reason, tests in ALLOWANCES.items() for test in tests}
     for item in items:
-        if reason := ALLOWANCES.get(item.originalname):
+        if reason := reasons.get(item.originalname):
             item.add_marker(pytest.mark.xfail(reason=reason))
