@@ -6,7 +6,7 @@ readonly library_packages=(
     libstb-dev libtomlplusplus-dev libyaml-dev nlohmann-json3-dev
 )
 readonly runtime_packages=(
-    ca-certificates debian-archive-keyring mmdebstrap python3 rclone runc skopeo uidmap umoci
+    ca-certificates debian-archive-keyring mmdebstrap python3 rclone runc skopeo uidmap umoci zstd
     golang-github-containers-common # Holds the seccomp profile.
 )
 

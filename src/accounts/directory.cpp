@@ -52,6 +52,11 @@ void Directory::require(const Identity& who, std::string_view tool) {
   if (!tool.empty()) config()->accounts.require_tool(who.account, tool);
 }
 
+Task<> Directory::await_files(Identity who, std::string id) {
+  if (!registry_.host().copies) co_return;
+  co_await registry_.await_files(who.account, id, deadline_in(config()->inline_wait));
+}
+
 void Directory::audit(const Identity& who, const Deed& deed) {
   audit_log_.record(who, deed);
 }

@@ -122,6 +122,7 @@ Task<Json> remove_account(Directory& directory, std::string name, bool confirmed
   // Twice, since a call that was under way may still make one.
   for (int pass = 0; pass < 2; ++pass) {
     for (const SandboxRecord& record : records_of(directory, name, open_phases)) {
+      co_await directory.registry().await_files(name, record.id);
       const auto sandbox = directory.registry().find(name, record.id);
       ended[record.id] = co_await sandbox->close(Phase::ended);
     }
@@ -135,6 +136,7 @@ Task<std::vector<std::string>> restore_account(Directory& directory, std::string
   std::vector<std::string> restored;
   for (const SandboxRecord& record : records_of(directory, name, std::array{Phase::ended})) {
     if (record.closed_at < *account.removed_at) continue;
+    co_await directory.registry().await_files(name, record.id);
     const auto sandbox = directory.registry().find(name, record.id);
     if (!co_await failure_of(sandbox->reopen())) restored.push_back(record.id);
   }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -13,6 +12,7 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/files.hpp"
+#include "sandkeep/base/memory_file.hpp"
 #include "sandkeep/base/text.hpp"
 
 namespace sandkeep {
@@ -70,18 +70,8 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// Memory files, unlike pipes, need no draining, and a grandchild that keeps one open holds up
-/// nothing.
-Fd memory_file(std::string_view content = {}) {
-  Fd file(check(::memfd_create("sandkeep", MFD_CLOEXEC), "make a memory file"));
-  write_all(file.get(), content, "a memory file");
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
-}
-
 std::string content_of(const Fd& file) {
-  ::lseek(file.get(), 0, SEEK_SET);
-  return read_all(file.get(), 16 * mib);
+  return read_all(rewound(file).get(), 16 * mib);
 }
 
 /// Leaves the child to be reaped.

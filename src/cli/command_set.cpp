@@ -9,8 +9,8 @@ Subcommands all_commands() {
   Subcommands all;
   for (const auto commands :
        {serving_commands, sandbox_commands, run_commands, shell_commands, cp_commands,
-        rebuild_commands, doctor_commands, image_commands, run_folder_commands, account_commands,
-        memory_commands, connect_commands, reference_commands}) {
+        rebuild_commands, doctor_commands, backup_commands, image_commands, run_folder_commands,
+        account_commands, memory_commands, connect_commands, reference_commands}) {
     std::ranges::move(commands(), std::back_inserter(all));
   }
   return all;

@@ -6,6 +6,7 @@
 #include "sandkeep/cli/commands.hpp"
 #include "sandkeep/cli/host_checks.hpp"
 #include "sandkeep/container/identity.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/trial.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
 
@@ -50,6 +51,19 @@ std::vector<Finding> try_a_sandbox(Context& context) {
           judge_hibernation(*context.config.current(), trial.checkpoint_problem)};
 }
 
+/// Sandboxes work without their backup, so what it lacks is only a warning.
+Finding judge_backup(Context& context) try {
+  const sandbox::CopiesReport report = context.ask("backup", {{"wait", false}}).body;
+  if (const std::string problems = describe_problems(report); !problems.empty()) {
+    return {"backup", Verdict::warning, abbreviate(problems, 500),
+            "check [backup] in the configuration; `sandkeep backup` tries again"};
+  }
+  return {"backup", Verdict::ok,
+          fmt::format("{}: {} to copy, {} to fetch", report.place, report.due, report.to_fetch)};
+} catch (const Error& error) {
+  return {"backup", Verdict::warning, error.what()};
+}
+
 /// The host is the operator's concern. A member of its group needs only to be let in.
 Finding judge_system_daemon(const config::Config& config) try {
   transport::dial_system_daemon(config);
@@ -67,6 +81,7 @@ int doctor_command(Context& context) {
     return std::ranges::count(findings, Verdict::problem, &Finding::verdict) == 0;
   };
   if (!guest && usable()) std::ranges::move(try_a_sandbox(context), std::back_inserter(findings));
+  if (!guest && config->backup) findings.push_back(judge_backup(context));
 
   std::string text;
   for (const Finding& finding : findings) {

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "sandkeep/backup/recovery.hpp"
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/transport/daemon.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
 #include "sandkeep/transport/state_lock.hpp"
@@ -16,6 +18,7 @@ namespace sandkeep::cli {
 namespace {
 
 constexpr const char* default_address = "127.0.0.1:8420";
+constexpr const char* default_drain = "30s";
 
 void silence_standard_streams() {
   const Fd null = open_path("/dev/null", O_RDWR);
@@ -76,9 +79,20 @@ void announce(const std::string& url, const std::string& public_url, const std::
   write_all(STDOUT_FILENO, text, "standard output");
 }
 
+std::optional<Duration> drain_asked_for(const Context& context) {
+  if (context.text("--on-stop") == "hibernate") {
+    return parse_duration(context.has("--drain") ? context.text("--drain") : default_drain);
+  }
+  if (context.has("--drain")) fail(ErrorCode::invalid, "--drain needs --on-stop hibernate");
+  return std::nullopt;
+}
+
 int serve_command(Context& context) {
+  const std::optional<Duration> drain = drain_asked_for(context);
+  // With the port still closed, so that no client is left waiting.
+  backup::await_restoration(*context.config.current());
   const config::Serving serving = context.config.current()->serving;
-  // First of all, so that a mistake here costs no running daemon its place.
+  // Early, so that a mistake here costs no running daemon its place.
   web::Listener listener(context.has("--listen") ? context.text("--listen") : default_address,
                          serving);
   if (!listener.loopback && !listener.certificate && !serving.public_url.starts_with("https:")) {
@@ -87,7 +101,7 @@ int serve_command(Context& context) {
                "certificate and key in [http], or public_url behind a proxy with TLS\n");
   }
   const transport::Announcer on_ready = std::bind_front(announce, listener.url, serving.public_url);
-  transport::run_server(context.config, std::move(listener), on_ready);
+  transport::run_server(context.config, std::move(listener), drain, on_ready);
   return 0;
 }
 
@@ -103,6 +117,7 @@ int stop_command(Context& context) {
     append_line(text, outcome.contains("error") ? outcome["error"].get<std::string>()
                                                 : describe_slumber(id, outcome));
   }
+  if (report.contains("backup")) append_line(text, sandbox::describe_problems(report["backup"]));
   const bool stopped = report.at("stopped");
   // The daemon's lock goes with its process.
   if (stopped) ::flock(open_path(state_dir / "daemon.pid", O_RDONLY).get(), LOCK_SH);
@@ -116,22 +131,29 @@ int stop_command(Context& context) {
 }  // namespace
 
 Subcommands serving_commands() {
-  return {{"stdio", "Serve MCP on standard input and output", {}, stdio_command},
-          {"serve",
-           "Run the daemon in the foreground, with MCP and the explorer over HTTP",
-           {{.name = "--listen",
-             .help = fmt::format("Default: {}; port 0 takes a free one", default_address),
-             .placeholder = "ADDRESS"}},
-           serve_command},
-          {"daemon",
-           "Run the daemon; other commands start it when they need it",
-           {flag("--detach", "Return once it is ready"),
-            flag("--take-over", "Take the place of a daemon that another command started")},
-           daemon_command},
-          {"stop",
-           "Hibernate every sandbox and end the daemon",
-           {json_flag(), flag("--force", "Stop even if variables cannot be saved")},
-           stop_command}};
+  return {
+      {"stdio", "Serve MCP on standard input and output", {}, stdio_command},
+      {"serve",
+       "Run the daemon in the foreground, with MCP and the explorer over HTTP",
+       {{.name = "--listen",
+         .help = fmt::format("Default: {}; port 0 takes a free one", default_address),
+         .placeholder = "ADDRESS"},
+        {.name = "--on-stop",
+         .help = "What SIGTERM does to the sandboxes. Default: leave, for the next daemon",
+         .choices = {"leave", "hibernate"}},
+        {.name = "--drain",
+         .help = fmt::format("How long running steps then have to end. Default: {}", default_drain),
+         .placeholder = "DURATION"}},
+       serve_command},
+      {"daemon",
+       "Run the daemon; other commands start it when they need it",
+       {flag("--detach", "Return once it is ready"),
+        flag("--take-over", "Take the place of a daemon that another command started")},
+       daemon_command},
+      {"stop",
+       "Hibernate every sandbox and end the daemon",
+       {json_flag(), flag("--force", "Stop even if variables cannot be saved")},
+       stop_command}};
 }
 
 }  // namespace sandkeep::cli

@@ -119,6 +119,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     config.connectors = read_connectors(top, origin.parent_path());
     config.upstream = read_upstream(top);
     config.memory = read_memory(top);
+    config.backup = read_backup(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);
     if (!config.accounts.socket_group.empty() && !top.has("state_dir")) {

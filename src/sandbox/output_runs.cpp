@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/folders.hpp"
 
 namespace sandkeep::sandbox {
@@ -52,6 +53,13 @@ std::optional<Run> find_outputs(const Host& host, const std::string& account,
 
 bool is_outputs(std::string_view source) {
   return source.starts_with(outputs_source_prefix);
+}
+
+Task<> await_outputs(const Host& host, std::string source) {
+  if (!host.copies) co_return;
+  const std::string id = source.substr(outputs_source_prefix.size());
+  co_await host.copies->fetch(id, never);
+  host.copies->require_here(id);
 }
 
 fs::path find_outputs_folder(const Host& host, const std::string& account,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/memory_file.hpp"
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/identity.hpp"
@@ -13,11 +14,6 @@ namespace {
 using config::Bucket;
 
 constexpr Duration listing_patience = std::chrono::seconds(20);
-
-/// The final slash spares rclone a request to learn whether it is a file.
-std::string rclone_remote(std::string_view url) {
-  return fmt::format(":s3:{}/", url.substr(config::bucket_scheme.size()));
-}
 
 std::string proxy_url_for(const Bucket& bucket, const egress::Upstream& upstream) {
   const bool plain = bucket.endpoint.starts_with("http://");
@@ -49,9 +45,9 @@ std::vector<std::string> rclone_environment(const Bucket& bucket,
   return entries;
 }
 
-/// Its standard input must be `authorities_of(bucket)`.
+/// Its descriptor `authorities` must have `authorities_of(bucket)`.
 Command rclone_command(const Bucket& bucket, const egress::Upstream& upstream,
-                       const std::vector<std::string>& words) {
+                       const std::vector<std::string>& words, int authorities = STDIN_FILENO) {
   const std::optional<fs::path> rclone = find_program("rclone");
   if (!rclone) fail(ErrorCode::not_found, "rclone is not installed: sudo apt-get install rclone");
   std::vector<std::string> arguments{"setpriv", "--no-new-privs"};
@@ -62,7 +58,8 @@ Command rclone_command(const Bucket& bucket, const egress::Upstream& upstream,
   }
   // A modification time other than the server's would cost a request for each file.
   arguments.insert(arguments.end(), {*rclone, "--use-server-modtime", "--contimeout=4s"});
-  if (!bucket.ca_file.empty()) arguments.emplace_back("--ca-cert=/dev/stdin");
+  if (!bucket.ca_file.empty())
+    arguments.push_back(fmt::format("--ca-cert=/dev/fd/{}", authorities));
   arguments.insert(arguments.end(), words.begin(), words.end());
   return {std::move(arguments), rclone_environment(bucket, upstream), "/"};
 }
@@ -100,30 +97,42 @@ std::string explain_rclone_failure(const Bucket& bucket, const Finished& finishe
                      finished.exit_code);
 }
 
-std::vector<std::string> folders_in_bucket(const Bucket& bucket, const egress::Upstream& upstream) {
-  const Command command =
-      rclone_command(bucket, upstream,
-                     {"lsf", "--dirs-only", "--dir-slash=false", "--timeout=4s", "--retries=1",
-                      "--low-level-retries=0", rclone_remote(bucket.url)});
-  const std::string authorities = authorities_of(bucket);
+}  // namespace
+
+std::string rclone_remote(std::string_view url) {
+  // The final slash spares rclone a request to learn whether it is a file.
+  return fmt::format(":s3:{}/", url.substr(config::bucket_scheme.size()));
+}
+
+std::string run_rclone(const Bucket& bucket, const egress::Upstream& upstream,
+                       const std::vector<std::string>& words, Duration patience,
+                       std::map<int, int> streams) {
+  constexpr int after_streams = STDERR_FILENO + 1;
+  const Fd authorities = memory_file(authorities_of(bucket));
+  Command command = rclone_command(bucket, upstream, words, after_streams);
+  command.descriptors = std::move(streams);
+  command.descriptors[after_streams] = authorities.get();
   Finished finished;
   try {
-    finished = run(command, listing_patience, authorities);
+    finished = run(command, patience);
   } catch (const Error& error) {
     if (!std::string_view(error.what()).contains("did not finish")) throw;
-    fail(ErrorCode::unavailable, "listing it takes over {}", format_duration(listing_patience));
+    fail(ErrorCode::unavailable, "it takes over {} to answer", format_duration(patience));
   }
   if (finished.exit_code != 0) {
     fail(ErrorCode::unavailable, "{}", explain_rclone_failure(bucket, finished));
   }
-  const std::vector<std::string_view> lines = split(finished.output, '\n');
-  return {lines.begin(), lines.end()};
+  return std::move(finished.output);
 }
 
-}  // namespace
-
 std::vector<std::string> list_bucket(const Bucket& bucket, const egress::Upstream& upstream) try {
-  return folders_in_bucket(bucket, upstream);
+  const std::string output =
+      run_rclone(bucket, upstream,
+                 {"lsf", "--dirs-only", "--dir-slash=false", "--timeout=4s", "--retries=1",
+                  "--low-level-retries=0", rclone_remote(bucket.url)},
+                 listing_patience);
+  const std::vector<std::string_view> lines = split(output, '\n');
+  return {lines.begin(), lines.end()};
 } catch (const Error& error) {
   fail(ErrorCode::unavailable, "{} cannot be read: {}", bucket.address(), error.what());
 }

@@ -118,6 +118,7 @@ void Records::save(const SandboxRecord& record) {
       {record.id, record.account, stored(record.phase), stored(record.power),
        stored(record.created_at), stored(record.last_used_at), stored(record.closed_at),
        record.variables_step, dump_json(record.details), stored(record.due_at())});
+  on_change(record.id);
 }
 
 std::optional<SandboxRecord> Records::find(const std::string& id) {
@@ -143,7 +144,13 @@ std::uint64_t Records::count_live(const std::string& account) {
 
 void Records::transfer(const std::string& from, const std::string& to) {
   forget_grants(from);
-  database_.execute("UPDATE sandboxes SET account = ? WHERE account = ?", {to, from});
+  std::ranges::for_each(
+      ids("UPDATE sandboxes SET account = ? WHERE account = ? RETURNING id", {to, from}),
+      on_change);
+}
+
+std::vector<std::string> Records::all_ids() {
+  return ids("SELECT id FROM sandboxes", {});
 }
 
 std::vector<std::string> Records::unsettled() {
@@ -195,6 +202,13 @@ void Records::finish_step(const SandboxRecord& record, const StepRecord& step,
                         {record.variables_step, record.id});
     }
   });
+}
+
+void Records::put_step(const std::string& id, const StepRecord& step) {
+  database_.execute(
+      "REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      {id, step.number, Json(step.language).get<std::string>(), stored(step.started_at),
+       stored(step.finished_at), dump_json(step.result), step.code, Database::Blob{step.previews}});
 }
 
 std::optional<StepRecord> Records::find_step(const std::string& id, StepNumber number) {
@@ -250,6 +264,10 @@ void Records::add_setup(const Setup& setup, Timestamp now) {
                       {setup.layer, setup.cache_key, stored(now), stored(now) + setup.max_age_ms,
                        dump_json(setup)});
   });
+}
+
+void Records::keep_layer(const std::string& layer) {
+  database_.execute("INSERT OR IGNORE INTO setups VALUES (?, NULL, 0, 0, '{}')", {layer});
 }
 
 std::optional<Setup> Records::find_setup(const Setup& wanted, Timestamp now) {

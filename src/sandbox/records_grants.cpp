@@ -6,10 +6,16 @@ namespace sandkeep::sandbox {
 
 void Records::add_grant(const std::string& id, const std::string& account) {
   database_.execute("INSERT OR IGNORE INTO grants VALUES (?, ?)", {id, account});
+  on_change(id);
 }
 
 void Records::remove_grant(const std::string& id, const std::string& account) {
   database_.execute("DELETE FROM grants WHERE sandbox = ? AND account = ?", {id, account});
+  on_change(id);
+}
+
+std::vector<std::string> Records::grantees(const std::string& id) {
+  return ids("SELECT account FROM grants WHERE sandbox = ? ORDER BY 1", {id});
 }
 
 bool Records::is_granted(const std::string& id, const std::string& account) {
@@ -32,8 +38,8 @@ std::vector<Grant> Records::grants_of(const std::string& account) {
 void Records::forget_grants(const std::string& account) {
   database_.execute(
       "DELETE FROM grants WHERE account = ?1 "
-      "OR sandbox IN (SELECT id FROM sandboxes WHERE account = ?1)",
-      {account});
+      "OR sandbox IN (SELECT id FROM sandboxes WHERE account = ?1) RETURNING sandbox",
+      {account}, [&](const Row& row) { on_change(std::string(row.text(0))); });
 }
 
 std::vector<std::string> Records::latest_owned(const std::string& account, std::int64_t limit) {

@@ -5,6 +5,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/container/trees.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
@@ -27,6 +28,11 @@ Task<bool> try_putting_to_sleep(std::shared_ptr<Sandbox> sandbox) {
   co_return !failure;
 }
 
+bool is_owner(Records& records, const std::string& account, const std::string& id) {
+  const std::optional<SandboxRecord> record = records.find(id);
+  return record && record->account == account;
+}
+
 }  // namespace
 
 Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime)
@@ -38,6 +44,7 @@ Registry::Registry(config::ConfigFile& config, Records& records, const container
             .can_checkpoint = [this] { return can_checkpoint(); }} {}
 
 Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wishes) {
+  if (host_.copies) host_.copies->require_charge();
   const std::shared_ptr<const config::Config> config = host_.config.checked();
   Details details = details_for_new(wishes, *config);
   config->accounts.require_environment(account, details.environment);
@@ -111,12 +118,29 @@ void Registry::require_allowance(const std::string& account) {
 }
 
 std::shared_ptr<Sandbox> Registry::find(const std::string& account, std::string_view id) {
-  std::shared_ptr<Sandbox> sandbox = load(lower_case(trim(id)));
+  if (host_.copies) host_.copies->require_charge();
+  const std::string plain = lower_case(trim(id));
+  std::shared_ptr<Sandbox> sandbox = load(plain);
   if (sandbox && sandbox->record().account == account) return sandbox;
+  if (host_.copies && is_owner(host_.records, account, plain)) host_.copies->require_here(plain);
   fail(ErrorCode::not_found,
        "Unknown sandbox ID `{}`. Check it for typos; `status` with no ID lists this account's "
-       "sandboxes, and sandbox_id \"new\" makes an empty one.",
-       abbreviate(id));
+       "sandboxes, and sandbox_id \"new\" makes an empty one.{}",
+       abbreviate(id), host_.copies ? host_.copies->caveat() : "");
+}
+
+Task<> Registry::await_files(std::string account, std::string id, Deadline deadline) {
+  id = lower_case(trim(id));
+  if (host_.copies && !id.empty() && !loaded(id) && is_owner(host_.records, account, id)) {
+    co_await host_.copies->fetch(id, deadline);
+  }
+}
+
+std::vector<std::shared_ptr<Sandbox>> Registry::all_loaded() const {
+  std::vector<std::shared_ptr<Sandbox>> all;
+  all.reserve(sandboxes_.size());
+  for (const auto& [id, sandbox] : sandboxes_) all.push_back(sandbox);
+  return all;
 }
 
 std::shared_ptr<Sandbox> Registry::loaded(const std::string& id) const {
@@ -127,7 +151,7 @@ std::shared_ptr<Sandbox> Registry::loaded(const std::string& id) const {
 std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
   if (std::shared_ptr<Sandbox> sandbox = loaded(id)) return sandbox;
   std::optional<SandboxRecord> record = host_.records.find(id);
-  if (!record) return nullptr;
+  if (!record || (host_.copies && !host_.copies->summon(id))) return nullptr;
   const auto sandbox = std::make_shared<Sandbox>(host_, std::move(*record));
   sandbox->recover();
   return sandboxes_[id] = sandbox;

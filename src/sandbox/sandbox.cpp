@@ -25,6 +25,12 @@ void Sandbox::require_live() {
   }
   if (record_.phase == Phase::live || record_.phase == Phase::forming) return;
   refuse_if_discarded();
+  if (record_.details.lost) {
+    fail(ErrorCode::not_found,
+         "Sandbox {} was lost with the server's volume before it had a backup. Its variables, "
+         "files and outputs are gone. To start afresh, pass sandbox_id \"new\".",
+         id());
+  }
 
   const std::string restoring =
       record_.phase == Phase::purged
@@ -39,6 +45,10 @@ void Sandbox::require_live() {
 
 void Sandbox::require_tool(std::string_view tool) const {
   require_allowed(record_.details.tools, tool, record_.details.environment);
+}
+
+bool Sandbox::at_rest() const {
+  return record_.power != Power::awake && uses_ == 0 && !power_turns_.occupied();
 }
 
 Sandbox::Use Sandbox::use() {

@@ -30,6 +30,7 @@ Task<> Sandbox::write_last_export() {
   try {
     co_await host_.write_export(shared_from_this());
     write_file(mark, closing);
+    host_.records.on_change(id());
   } catch (const std::exception& error) {
     log_warning(fmt::format("{}: no export: {}", id(), error.what()));
   }

@@ -6,6 +6,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/config/depth.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -121,6 +122,14 @@ std::string describe_setup(const Json& facts) {
   return text;
 }
 
+std::string describe_backup(const Json& facts) {
+  if (!facts.contains("backup")) return {};
+  const Json& backup = facts["backup"];
+  if (backup.at("state") == "none") return "Backup: none yet; one is made when it hibernates";
+  return fmt::format("Backup: {}, as of step {}", backup["state"].get<std::string>(),
+                     dump_json(backup.at("step")));
+}
+
 std::string describe_work(const Json& facts) {
   const sandbox::Tally work = facts.value("work", Json::object());
   return fmt::format(
@@ -215,6 +224,7 @@ Task<Json> examine(sandbox::Sandbox& sandbox) {
   if (sandbox.record().power == Power::hibernated) {
     facts["hibernation"] = details.checkpointed ? sandbox::Way::exact : sandbox::Way::snapshot;
   }
+  if (host.copies) facts["backup"] = host.copies->describe(sandbox.record());
   for (const guest::LostVariable& unsaved : details.snapshot.unsaved)
     facts["unsaved"].push_back(unsaved.name);
   for (const sandbox::StepRecord* step : sandbox.steps().unfinished()) {
@@ -238,10 +248,10 @@ std::string describe_sandbox(const Json& facts) {
        {line("Name: ", "name"), line("Fork of: ", "fork_of"),
         line("Expires if unused: ", "expires_at"),
         line("Can be restored until: ", "restorable_until"), describe_steps(facts),
-        describe_variables(facts), line("Mounts: ", "mounts"), line("Added packages: ", "packages"),
-        line("Background jobs: ", "jobs"), describe_environment_of(facts),
-        line("Secrets, as variables: ", "secrets"), describe_setup(facts), describe_usage(facts),
-        describe_work(facts)}) {
+        describe_variables(facts), describe_backup(facts), line("Mounts: ", "mounts"),
+        line("Added packages: ", "packages"), line("Background jobs: ", "jobs"),
+        describe_environment_of(facts), line("Secrets, as variables: ", "secrets"),
+        describe_setup(facts), describe_usage(facts), describe_work(facts)}) {
     append_line(text, more);
   }
   return text;

@@ -99,6 +99,8 @@ std::string sandbox_in_uri(std::string_view uri) {
 
 Task<Json> read_resource(sandbox::Registry& registry, std::string account, std::string uri) try {
   const std::string id = sandbox_in_uri(uri);
+  co_await registry.await_files(account, id,
+                                deadline_in(registry.host().config.current()->inline_wait));
   const std::shared_ptr<sandbox::Sandbox> sandbox = registry.find(account, id);
   sandbox->require_tool("read_file");
   const fs::path& outputs = sandbox->folders().outputs;

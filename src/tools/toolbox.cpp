@@ -91,6 +91,11 @@ Task<mcp::ToolResult> call_tool(accounts::Directory& directory, accounts::Identi
     call.arguments = mcp::parse_arguments(tool.spec, std::move(arguments));
     directory.require(caller, name);
     if (call.text("language") == "bash") directory.require(caller, "bash");
+    if (call.registry.host().copies) {
+      for (const char* key : {"sandbox_id", "fork_of"}) {
+        co_await call.registry.await_files(call.account, call.text(key), call.deadline);
+      }
+    }
     reply = co_await tool.run(call);
     outcome = Json(reply.status);
   } catch (const std::exception& error) {

@@ -1,1 +1,1 @@
-sandkeep_layer(transport sandkeep_web)
+sandkeep_layer(transport sandkeep_backup sandkeep_web)

@@ -7,6 +7,8 @@
 #include <boost/asio/signal_set.hpp>
 
 #include "sandkeep/accounts/configured_tokens.hpp"
+#include "sandkeep/backup/keeper.hpp"
+#include "sandkeep/backup/recovery.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/sockets.hpp"
 #include "sandkeep/sandbox/log.hpp"
@@ -16,6 +18,7 @@
 #include "sandkeep/transport/http_service.hpp"
 #include "sandkeep/transport/service.hpp"
 #include "sandkeep/transport/state_lock.hpp"
+#include "sandkeep/transport/stopping.hpp"
 
 namespace sandkeep::transport {
 namespace {
@@ -57,7 +60,8 @@ class Daemon {
         records_(config.current()->state_dir / "records/records.db"),
         registry_(config, records_, runtime_),
         directory_(registry_) {
-    signals_.async_wait([this](auto, int) { start(leave()); });
+    signals_.async_wait([this](auto, int) { start(heed_signal()); });
+    backup::keep_copies(registry_);
     tools::install_connectors(directory_);
     registry_.host().write_export = tools::export_sandbox;
     start(registry_.keep_house());
@@ -65,7 +69,8 @@ class Daemon {
     sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");
   }
 
-  Task<> serve_http(web::Listener listener, Announcer on_ready) {
+  Task<> serve_http(web::Listener listener, std::optional<Duration> drain, Announcer on_ready) {
+    drain_ = drain;
     std::string token;
     if (config_.current()->accounts.tokens.empty() &&
         !directory_.tokens().any_made(local_account())) {
@@ -112,6 +117,16 @@ class Daemon {
     co_await leave();
   }
 
+  Task<> heed_signal() {
+    if (drain_) {
+      if (http_) http_->refuse_requests();
+      if (const auto failure = co_await failure_of(put_all_away(registry_, *drain_))) {
+        sandbox::log_warning(*failure);
+      }
+    }
+    co_await leave();
+  }
+
   /// Work that is under way belongs to agents and runc, and the next daemon takes it up just as
   /// after a kill. So nothing is unwound.
   Task<> leave() {
@@ -131,6 +146,7 @@ class Daemon {
   asio::signal_set signals_{event_loop(), SIGTERM, SIGINT};
   Fd socket_;
   std::optional<HttpService> http_;
+  std::optional<Duration> drain_;
   /// Each open call on the socket holds a copy.
   std::shared_ptr<int> open_calls_ = std::make_shared<int>();
 };
@@ -139,6 +155,7 @@ class Daemon {
 
 void run_daemon(config::ConfigFile& config, const std::function<void()>& on_ready) {
   std::signal(SIGPIPE, SIG_IGN);
+  backup::restore_if_empty(*config.current());
   const Fd lock = lock_state_folder(config.current()->state_dir);
   if (!lock) {
     on_ready();
@@ -149,12 +166,13 @@ void run_daemon(config::ConfigFile& config, const std::function<void()>& on_read
   daemon.run();
 }
 
-void run_server(config::ConfigFile& config, web::Listener listener, const Announcer& on_ready) {
+void run_server(config::ConfigFile& config, web::Listener listener, std::optional<Duration> drain,
+                const Announcer& on_ready) {
   std::signal(SIGPIPE, SIG_IGN);
   accounts::verify_configured_tokens(config.current()->accounts);
   const Fd lock = take_over_state_folder(config.current()->state_dir);
   Daemon daemon(config);
-  run_until_done(daemon.serve_http(std::move(listener), on_ready));
+  run_until_done(daemon.serve_http(std::move(listener), drain, on_ready));
   daemon.run();
 }
 

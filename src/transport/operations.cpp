@@ -1,6 +1,7 @@
 #include "sandkeep/transport/operations.hpp"
 
 #include "sandkeep/guest/transfer.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/file_source.hpp"
 #include "sandkeep/sandbox/origin.hpp"
 #include "sandkeep/tools/overview.hpp"
@@ -70,8 +71,22 @@ Task<Frame> serve_restore(Request& request) {
 Task<Frame> serve_stop(Request& request) {
   Json report =
       co_await request.registry.shut_down(request["force"] ? Force::discard : Force::ordered);
-  if (report.at("stopped")) request.on_stopped();
+  if (!report.at("stopped")) co_return Frame{std::move(report)};
+  if (const auto copies = request.registry.host().copies) {
+    report["backup"] = co_await copies->sign_off();
+  }
+  request.on_stopped();
   co_return Frame{std::move(report)};
+}
+
+Task<Frame> serve_backup(Request& request) {
+  const std::shared_ptr<sandbox::Copies> copies = request.registry.host().copies;
+  if (!copies) {
+    fail(ErrorCode::invalid,
+         "the daemon was started without [backup] in its configuration; add that, and run "
+         "`sandkeep stop`");
+  }
+  co_return Frame{co_await copies->catch_up(request["wait"])};
 }
 
 Task<Frame> serve_trial(Request& request) {
@@ -146,6 +161,7 @@ const Operation* find_operation(const std::string& name) {
       {"hibernate", {serve_hibernate, "interrupt"}},
       {"restore", {serve_restore, "new_sandbox"}},
       {"stop", {serve_stop}},
+      {"backup", {serve_backup}},
       {"trial", {serve_trial}}};
   if (const Operation* operation = find_memory_operation(name)) return operation;
   if (const Operation* granting = find_grant_operation(name)) return granting;

@@ -34,6 +34,7 @@ Task<Frame> serve_operation(Peer& peer, const Operation& operation, Request requ
     if (operation.tool == nullptr && request.account != local_account()) {
       fail(ErrorCode::denied, "Only the operator, {}, may do that.", local_account());
     }
+    co_await request.registry.await_files(request.account, action.sandbox);
     Frame reply = co_await operation.serve(request);
     const std::string deed = fmt::format("{} {} {}", action.name, action.sandbox, action.subject);
     if (std::exchange(peer.last_deed, deed) != deed || !operation.in_pieces) {

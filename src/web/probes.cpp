@@ -1,6 +1,7 @@
 #include "sandkeep/web/probes.hpp"
 
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/web/bearer.hpp"
 
@@ -65,12 +66,28 @@ std::string sandbox_metrics(accounts::Directory& directory) {
                        free_space(registry.host().config.current()->state_dir));
 }
 
+std::string backup_metrics(const sandbox::Host& host) {
+  if (!host.copies) return {};
+  const sandbox::CopiesReport report = host.copies->report();
+  return format_metric("sandkeep_backup_up", "Whether the bucket can be used.",
+                       report.problem.empty() ? 1 : 0) +
+         format_metric("sandkeep_backup_in_step_timestamp_seconds",
+                       "When the bucket last had all records.", report.in_step_at_ms / 1000) +
+         format_metric("sandkeep_backup_due", "Sandboxes at rest that wait to be copied.",
+                       report.due) +
+         format_metric("sandkeep_backup_failed", "Those of them whose last copy failed.",
+                       report.failed.size()) +
+         format_metric("sandkeep_backup_to_fetch",
+                       "Restored sandboxes whose files are not here yet.", report.to_fetch);
+}
+
 Task<Response> report_metrics(const Site& site, accounts::Directory& directory, Request& request,
                               accounts::Identity /*caller*/) {
   // It reads the record of every live sandbox.
   request.cost = 100;
   co_return respond("text/plain; version=0.0.4; charset=utf-8",
-                    server_metrics(site) + sandbox_metrics(directory));
+                    server_metrics(site) + sandbox_metrics(directory) +
+                        backup_metrics(directory.registry().host()));
 }
 
 Task<Response> report_health(Request& /*request*/) {
@@ -78,8 +95,9 @@ Task<Response> report_health(Request& /*request*/) {
 }
 
 /// A server that is stopping refuses every request before it gets here.
-Task<Response> report_readiness(sandbox::Records& records, Request& request) {
-  records.count_live("");  // Throws if the records cannot be read.
+Task<Response> report_readiness(sandbox::Host& host, Request& request) {
+  host.records.count_live("");  // Throws if the records cannot be read.
+  if (host.copies) host.copies->require_charge();
   return report_health(request);
 }
 
@@ -88,7 +106,7 @@ Task<Response> report_readiness(sandbox::Records& records, Request& request) {
 void add_probes(Site& site, accounts::Directory& directory) {
   site.router.add("GET", "/healthz", report_health);
   site.router.add("GET", "/readyz",
-                  std::bind_front(report_readiness, std::ref(directory.registry().host().records)));
+                  std::bind_front(report_readiness, std::ref(directory.registry().host())));
   site.router.add("GET", "/metrics",
                   with_bearer(directory, std::bind_front(report_metrics, std::cref(site),
                                                          std::ref(directory))));

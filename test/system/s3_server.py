@@ -68,7 +68,7 @@ class S3Server:
             time.sleep(0.05)
         raise RuntimeError(f"SeaweedFS did not start: {(self.folder / 'log').read_text()}")
 
-    def rclone(self, *arguments: str | Path) -> None:
+    def rclone(self, *arguments: str | Path) -> str:
         settings = {
             "PATH": os.environ["PATH"],
             "RCLONE_CONFIG": "/dev/null",
@@ -78,7 +78,8 @@ class S3Server:
             "RCLONE_S3_ACCESS_KEY_ID": KEY_ID,
             "RCLONE_S3_SECRET_ACCESS_KEY": SECRET,
         }
-        subprocess.run(["rclone", "--quiet", *arguments], env=settings, check=True, timeout=1800)
+        command = ["rclone", "--quiet", *arguments]
+        return subprocess.check_output(command, env=settings, text=True, timeout=1800)
 
     def remove(self, folder: str) -> None:
         """Unlike Amazon's S3, SeaweedFS would go on listing a folder that was only emptied."""

@@ -41,10 +41,10 @@ class Site:
     `first_token` is the local account's, which only the first `serve` of a Server shows.
     """
 
-    def __init__(self, server, listen="127.0.0.1:0", tls=None):
+    def __init__(self, server, listen="127.0.0.1:0", tls=None, options=()):
         self.server, self.tls = server, tls
         self.process = subprocess.Popen(
-            [server.binary, "serve", "--listen", listen],
+            [server.binary, "serve", "--listen", listen, *options],
             env=server.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -52,6 +52,8 @@ class Directory {
   /// Throws `denied` if the account has been removed or its token revoked since it was identified,
   /// or if it may not use `tool`.
   void require(const Identity& who, std::string_view tool = {});
+  /// Gives a restored sandbox's files as long to arrive as a call may wait.
+  Task<> await_files(Identity who, std::string id);
   void audit(const Identity& who, const Deed& deed);
   void audit(const Identity& who, const Action& action, std::string outcome);
 
@@ -60,6 +62,7 @@ class Directory {
   Task<Value> perform(Identity who, Action action, Task<Value> work) {
     try {
       require(who, action.tool);
+      co_await await_files(who, action.sandbox);
       if constexpr (std::is_void_v<Value>) {
         co_await std::move(work);
         audit(who, action, "ok");

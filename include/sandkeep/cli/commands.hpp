@@ -15,6 +15,7 @@ Subcommands shell_commands();
 Subcommands cp_commands();
 Subcommands rebuild_commands();
 Subcommands doctor_commands();
+Subcommands backup_commands();
 Subcommands image_commands();
 Subcommands run_folder_commands();
 Subcommands account_commands();

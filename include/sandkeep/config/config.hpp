@@ -9,6 +9,7 @@
 #include "sandkeep/base/units.hpp"
 #include "sandkeep/config/accounts.hpp"
 #include "sandkeep/config/audience.hpp"
+#include "sandkeep/config/backup.hpp"
 #include "sandkeep/config/bucket.hpp"
 #include "sandkeep/config/connectors.hpp"
 #include "sandkeep/config/environments.hpp"
@@ -76,6 +77,7 @@ struct Config {
   Memory memory;
   Serving serving;
   Accounts accounts;
+  std::optional<Backup> backup;
 };
 
 /// Throws for an unknown key or a bad value, with its line. Relative paths start at the folder of

@@ -12,6 +12,7 @@ class Hub;
 
 namespace sandkeep::sandbox {
 
+class Copies;
 class Sandbox;
 
 /// What every sandbox of a daemon shares.
@@ -26,6 +27,8 @@ struct Host {
   std::function<Task<bool>()> can_checkpoint;
   std::function<Task<std::string>(std::shared_ptr<Sandbox>)> write_export;
   std::shared_ptr<connectors::Hub> connectors;
+  /// Null if there is no backup.
+  std::shared_ptr<Copies> copies;
   /// Answers a script that has connected from inside a sandbox.
   std::function<Task<>(std::string sandbox_id, Fd connection)> attend_script;
 };

@@ -25,4 +25,7 @@ bool is_outputs(std::string_view source);
 /// Throws if `account` may not mount them, or if they are gone.
 fs::path find_outputs_folder(const Host& host, const std::string& account, std::string_view source);
 
+/// Waits for outputs that are still to be restored from the backup, and throws if that fails.
+Task<> await_outputs(const Host& host, std::string source);
+
 }  // namespace sandkeep::sandbox

@@ -1,7 +1,7 @@
 #pragma once
 
-// Buckets are read by rclone, which runs outside every sandbox and with no privilege. It gets the
-// keys in its environment, and nothing else of the daemon's. Both functions block.
+// Buckets are reached by rclone, which runs outside every sandbox and with no privilege. It gets
+// the keys in its environment, and nothing else of the daemon's. All of this blocks.
 
 #include <string>
 #include <vector>
@@ -11,6 +11,14 @@
 #include "sandkeep/egress/upstream.hpp"
 
 namespace sandkeep::sandbox {
+
+/// How rclone names the folder at `url`.
+std::string rclone_remote(std::string_view url);
+
+/// Returns its output, unless `streams` has a descriptor for that. Throws the bare reason.
+std::string run_rclone(const config::Bucket& bucket, const egress::Upstream& upstream,
+                       const std::vector<std::string>& words, Duration patience,
+                       std::map<int, int> streams = {});
 
 /// The bucket's child folders, without looking into any. Throws an error that names the bucket.
 std::vector<std::string> list_bucket(const config::Bucket& bucket,

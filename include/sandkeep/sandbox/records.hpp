@@ -90,11 +90,13 @@ struct Details {
   Tally tally;
   /// How it closed, which the phase no longer says once it is purged.
   bool expired = false;
+  /// It had no copy when its state folder was lost, and is known only from the backup's catalogue.
+  bool lost = false;
 };
 SANDKEEP_JSON(Details, name, fork_of, image, profile, resources, retention_ms, grace_ms, hash_seed,
               mounts, names, snapshot_file, snapshot, checkpointed, notices, disk_used, expired,
               environment, network, secrets, seal_key, tools, setup, programs, outputs_retention_ms,
-              outputs_removed, depth, tally, code_bytes)
+              outputs_removed, depth, tally, lost, code_bytes)
 
 /// Where the sandbox itself finds its snapshot.
 guest::SnapshotPlace snapshot_place(const Details& details);
@@ -137,6 +139,9 @@ class Records {
   /// Refuses a file that a later release wrote.
   explicit Records(const fs::path& path);
 
+  /// Is told of each sandbox whose record or grants are written. It must not use the records.
+  std::function<void(const std::string& id)> on_change = [](const std::string&) {};
+
   void save(const SandboxRecord& record);
   std::optional<SandboxRecord> find(const std::string& id);
   /// Last used first. A negative `limit` gives all.
@@ -144,6 +149,7 @@ class Records {
   std::uint64_t count_live(const std::string& account);
   void transfer(const std::string& from, const std::string& to);
 
+  std::vector<std::string> all_ids();
   /// Those that a daemon left with something under way.
   std::vector<std::string> unsettled();
   std::vector<std::string> programs_in_use();
@@ -153,6 +159,8 @@ class Records {
   void add_step(const std::string& id, const StepRecord& step);
   /// Stores the result together with what it did to the sandbox's record.
   void finish_step(const SandboxRecord& record, const StepRecord& step, bool details_changed);
+  /// Stores a finished step from other records, in place of any with its number.
+  void put_step(const std::string& id, const StepRecord& step);
   std::optional<StepRecord> find_step(const std::string& id, StepNumber number);
   /// The last `limit` steps below `before`, in order, with no previews and only the code's start.
   std::vector<StepRecord> list_steps(const std::string& id, StepNumber before, std::int64_t limit,
@@ -164,6 +172,8 @@ class Records {
 
   /// Offers a finished setup to later sandboxes, in place of any with the same key.
   void add_setup(const Setup& setup, Timestamp now);
+  /// Notes a layer that is not on offer, so that it stays for as long as a sandbox lies on it.
+  void keep_layer(const std::string& layer);
   /// The result under this key, unless it is older than `wanted` allows.
   std::optional<Setup> find_setup(const Setup& wanted, Timestamp now);
   /// Forgets the results that are no longer offered or used, and returns the others' layers.
@@ -174,6 +184,7 @@ class Records {
   void add_grant(const std::string& id, const std::string& account);
   void remove_grant(const std::string& id, const std::string& account);
   bool is_granted(const std::string& id, const std::string& account);
+  std::vector<std::string> grantees(const std::string& id);
   /// Those that the account gave, and those that it got.
   std::vector<Grant> grants_of(const std::string& account);
   void forget_grants(const std::string& account);

@@ -26,8 +26,11 @@ class Registry {
   std::shared_ptr<Sandbox> begin_fork(const Sandbox& parent, const Wishes& wishes);
   /// In any phase. Another account's ID looks like an unknown one.
   std::shared_ptr<Sandbox> find(const std::string& account, std::string_view id);
+  /// Waits for a restored sandbox's files, without which `find` throws `unavailable`.
+  Task<> await_files(std::string account, std::string id, Deadline deadline = never);
   /// Null unless the sandbox is in memory.
   [[nodiscard]] std::shared_ptr<Sandbox> loaded(const std::string& id) const;
+  [[nodiscard]] std::vector<std::shared_ptr<Sandbox>> all_loaded() const;
 
   /// Gives all of one account's sandboxes to another.
   void transfer(const std::string& from, const std::string& to);

@@ -69,6 +69,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<> clear_remains();
   /// Whether `wake` has nothing to do.
   [[nodiscard]] bool ready() const;
+  /// Whether it is hibernated or frozen, and nothing is about to change its files.
+  [[nodiscard]] bool at_rest() const;
   /// Also runs the setup script, if that is still to do.
   Task<> wake();
   /// Mends dead mounts, and drops those that are no longer allowed. Never wakes the sandbox.

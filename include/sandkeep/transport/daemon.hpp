@@ -16,7 +16,8 @@ void run_daemon(config::ConfigFile& config, const std::function<void()>& on_read
 using Announcer = std::function<void(const std::string& token)>;
 
 /// The same with HTTP too. It takes the place of a daemon that has none, and throws if there is
-/// one that has.
-void run_server(config::ConfigFile& config, web::Listener listener, const Announcer& on_ready);
+/// one that has. With `drain`, SIGTERM gives running steps that long, and hibernates every sandbox.
+void run_server(config::ConfigFile& config, web::Listener listener, std::optional<Duration> drain,
+                const Announcer& on_ready);
 
 }  // namespace sandkeep::transport

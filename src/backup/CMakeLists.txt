@@ -1,0 +1,1 @@
+sandkeep_layer(backup sandkeep_sandbox)
