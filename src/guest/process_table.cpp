@@ -34,20 +34,20 @@ std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
   // The command's name may hold spaces and brackets, so fields count from its last bracket.
   const std::size_t name_end = stat.rfind(')');
   if (name_end == std::string_view::npos) return std::nullopt;
+  const std::string_view name = stat.substr(0, name_end).substr(stat.find('(') + 1);
   const std::vector<std::string_view> fields = split(stat.substr(name_end + 1), ' ');
   const auto field = [&](std::size_t number) { return leading_number(fields.at(number - 3)); };
-  const ProcessInfo process{
-      .pid = pid,
-      .parent = static_cast<pid_t>(field(4)),
-      .group = static_cast<pid_t>(field(5)),
-      .session = static_cast<pid_t>(field(6)),
-      .state = fields.front().front(),
-      .is_helper = field(4) == 1 && stat.substr(0, name_end).ends_with(" (agent"),
-      .is_standby = stat.substr(0, name_end).ends_with(" (kernel-standby"),
-      .threads = field(20),
-      .cpu_ms = (field(14) + field(15) + field(16) + field(17)) * ms_per_tick,
-      .started_at_tick = field(22),
-      .resident_bytes = field(24) * ::getpagesize()};
+  const ProcessInfo process{.pid = pid,
+                            .parent = static_cast<pid_t>(field(4)),
+                            .group = static_cast<pid_t>(field(5)),
+                            .session = static_cast<pid_t>(field(6)),
+                            .state = fields.front().front(),
+                            .is_helper = field(4) == 1 && name == "agent",
+                            .is_standby = name == "kernel-standby",
+                            .threads = field(20),
+                            .cpu_ms = (field(14) + field(15) + field(16) + field(17)) * ms_per_tick,
+                            .started_at_tick = field(22),
+                            .resident_bytes = field(24) * ::getpagesize()};
   constexpr std::uint64_t exiting_flag = 0x4;
   const bool ending = (field(9) & exiting_flag) != 0 || process.state == 'Z';
   if (ending && process.threads <= 1) return std::nullopt;

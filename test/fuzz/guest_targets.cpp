@@ -156,7 +156,7 @@ Targets guest_targets() {
            {"a-b-1.0-py_0\n"
             R"({"url":"https://example.org/a","vcs_info":{"commit_id":"1"},"subdirectory":"s"})"
             "\nName: A_b\nPackage: a\nStatus: install ok installed\nVersion: 1:2~3\n\n"}},
-          {"process-stat", process_stat, {"kernel-standby", ") R 1 (a"}}};
+          {"process-stat", process_stat, {"kernel-standby", ") R 1 (a", " (kernel-standby"}}};
 }
 
 }  // namespace sandkeep::fuzz
