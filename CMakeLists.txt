@@ -29,7 +29,7 @@ function(sandkeep_layer name)
 endfunction()
 
 # Lowest first: a layer depends only on those before it.
-foreach(layer base mcp egress git guest container config skills connectors sandbox backup memory accounts tools web transport cli)
+foreach(layer base mcp egress git guest container config cluster skills connectors sandbox backup memory accounts tools web transport cli)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(scripts)

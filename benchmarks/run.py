@@ -20,6 +20,7 @@ SUITES = (
     "compute",
     "scale",
     "proxy",
+    "hop",
     "hibernation",
     "recall",
     "tools",

@@ -61,7 +61,7 @@ class Sandkeep:
         return Sandbox(self, client, made["_meta"][RESULT_KEY]["sandbox_id"])
 
     @contextlib.contextmanager
-    def serve(self) -> Iterator[HttpClient]:
+    def serve(self, token: str = "") -> Iterator[HttpClient]:
         command = [*self.command, "serve", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -71,7 +71,7 @@ class Sandkeep:
                     banner += server.stdout.readline()
                     require(server.poll() is None, "sandkeep serve has ended")
                 (address,) = re.findall(r"listening on http://([^\s/]+)", banner)
-                yield HttpClient(address, re.findall(r"Token +(\S+)", banner)[0])
+                yield HttpClient(address, token or re.findall(r"Token +(\S+)", banner)[0])
             finally:
                 server.terminate()
 

@@ -42,10 +42,7 @@ Task<std::string> OAuthGate::account_of(std::string token, config::OAuth setting
   // A name may be chosen, changed or handed on at the issuer. A subject may not.
   Account account = roster_.enrol(claimed_account(jwt, settings));
   const std::string subject = settings.issuer + ' ' + jwt.claim("sub");
-  if (account.subject.empty()) {
-    account.subject = subject;
-    roster_.save(account);
-  }
+  if (account.subject.empty()) account.subject = co_await ledger_.bind(account.name, subject);
   if (account.subject != subject) {
     fail(ErrorCode::denied,
          "The account {} belongs to another user or issuer. If this is the same person, the "

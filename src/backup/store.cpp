@@ -10,7 +10,7 @@ namespace sandkeep::backup {
 Store::Store(const config::Config& config) : upstream_(config.upstream) {
   if (!config.backup) return;
   bucket_ = config.backup->bucket;
-  bucket_->url += "/0";
+  bucket_->url += fmt::format("/{}", config.cluster.replica);
 }
 
 std::string Store::address() const {

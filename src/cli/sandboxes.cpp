@@ -2,6 +2,7 @@
 
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
+#include "sandkeep/cli/table.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/tools/reply.hpp"
 
@@ -23,6 +24,15 @@ int ls_command(Context& context) {
   std::string text = summaries.empty() ? "No sandboxes." : "";
   for (const Json& summary : summaries) append_line(text, tools::describe_summary(summary));
   context.print(summaries, text);
+  return 0;
+}
+
+int replicas_command(Context& context) {
+  const Json replicas = context.ask("replicas", Json::object()).body;
+  context.print(replicas, replicas.empty()
+                              ? "This is a single machine: the configuration has no [cluster]."
+                              : tabulate(replicas, {"replica", "address", "state", "room_percent",
+                                                    "sandboxes", "awake", "ended"}));
   return 0;
 }
 
@@ -78,7 +88,8 @@ Subcommands sandbox_commands() {
       {"restore",
        "Bring back an ended or expired sandbox",
        {sandbox_id(), json_flag()},
-       restore_command}};
+       restore_command},
+      {"replicas", "List the replicas, and what each holds", {json_flag()}, replicas_command}};
 }
 
 }  // namespace sandkeep::cli

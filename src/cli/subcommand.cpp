@@ -38,6 +38,12 @@ double Context::number(const std::string& argument) const {
 }
 
 Frame Context::ask(std::string operation, Json body, std::string payload, rpc::Observer* observer) {
+  rpc::Observer warned;
+  warned.on_report = [](const Json& report) {
+    if (report.contains("warning"))
+      fmt::print(stderr, "sandkeep: {}\n", report.value("warning", ""));
+  };
+  if (observer == nullptr) observer = &warned;
   Frame reply;
   try {
     run_until_done(store_reply(

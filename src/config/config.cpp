@@ -118,10 +118,12 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     read_environments(top, config);
     config.connectors = read_connectors(top, origin.parent_path());
     config.upstream = read_upstream(top);
+    config.upstream.private_networks = read_private_networks(top);
     config.memory = read_memory(top);
     config.backup = read_backup(top);
     config.serving = read_serving(top);
     config.accounts = read_accounts(top);
+    config.cluster = read_cluster(top);
     if (!config.accounts.socket_group.empty() && !top.has("state_dir")) {
       config.state_dir = system_state_dir;
     }

@@ -34,6 +34,9 @@ std::shared_ptr<const Config> ConfigFile::current() {
     if (text != text_) {
       Config edited = parse_config(text, path_);
       edited.state_dir = config_->state_dir;
+      // Which replica this is, and whether it is one, changes only with a restart.
+      if (edited.cluster.enabled() != config_->cluster.enabled()) edited.cluster = config_->cluster;
+      edited.cluster.replica = config_->cluster.replica;
       config_ = std::make_shared<const Config>(std::move(edited));
       text_ = std::move(text);
     }

@@ -98,6 +98,28 @@ void TableReader::read_size(const std::string& key, std::uint64_t& target) {
   }
 }
 
+std::optional<std::uint32_t> TableReader::read_index(const std::string& key, std::uint32_t end) {
+  const std::optional<std::int64_t> index = take_as<std::int64_t>(key, "a whole number");
+  if (index && (*index < 0 || *index >= end)) {
+    refuse(key, fmt::format("must be from 0 to {}", end - 1));
+  }
+  return index;
+}
+
+std::set<std::uint32_t> TableReader::read_indices(const std::string& key, std::uint32_t end) {
+  const toml::node* node = take(key);
+  if (node == nullptr) return {};
+  const std::string form = fmt::format("must be a list of whole numbers from 0 to {}", end - 1);
+  if (!node->is_array()) refuse(key, form);
+  std::set<std::uint32_t> indices;
+  for (const toml::node& item : *node->as_array()) {
+    const std::int64_t index = item.value_exact<std::int64_t>().value_or(-1);
+    if (index < 0 || index >= end) refuse(key, form);
+    indices.insert(static_cast<std::uint32_t>(index));
+  }
+  return indices;
+}
+
 void TableReader::read_table(const std::string& key, const Visitor& visitor) {
   const toml::node* node = take(key);
   if (node == nullptr) return;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "sandkeep/base/keys.hpp"
+#include "sandkeep/cluster/homes.hpp"
 #include "sandkeep/container/images.hpp"
 
 namespace sandkeep::sandbox {
@@ -37,8 +38,8 @@ void apply_wishes(Details& details, const Wishes& wishes, const config::Config& 
 
 }  // namespace
 
-std::string new_sandbox_id() {
-  return "sb-" + random_token(16);
+std::string new_sandbox_id(const config::Config& config) {
+  return cluster::sandbox_ids.draw(config.cluster.replica);
 }
 
 void draw_random_values(Details& details) {

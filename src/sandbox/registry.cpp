@@ -35,10 +35,12 @@ bool is_owner(Records& records, const std::string& account, const std::string& i
 
 }  // namespace
 
-Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime)
+Registry::Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime,
+                   cluster::Peers& peers)
     : host_{.config = config,
             .records = records,
             .runtime = runtime,
+            .peers = peers,
             .setups = {records, setup_layers(config.current()->state_dir)},
             .make_room = [this](std::uint64_t bytes) { return make_room(bytes); },
             .can_checkpoint = [this] { return can_checkpoint(); }} {}
@@ -55,9 +57,7 @@ Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wish
   }
   container::Images(config->images_dir).note_user(config->state_dir);
   co_await make_room(details.resources.memory_reservation);
-  // Others would pass the allowance too while this waits for a spare.
-  Turnstile::Turn turn = co_await creations_.enter();
-  require_allowance(account);
+  Allowance::Claim claim = co_await allowance_.claim(account);
   if (details.setup.pending()) {
     details.setup.cache_key = setup_cache_key(account, details, secrets.found);
     host_.setups.reuse(details.setup, host_.now());
@@ -65,11 +65,11 @@ Task<std::shared_ptr<Sandbox>> Registry::create(std::string account, Wishes wish
   std::optional<std::string> spare;
   if (!details.setup.pending() && wishes.hash_seed == 0)
     spare = co_await spares_.take(details, secrets.found);
-  const std::shared_ptr<Sandbox> sandbox = add({.id = spare.value_or(new_sandbox_id()),
+  const std::shared_ptr<Sandbox> sandbox = add({.id = spare.value_or(new_sandbox_id(*config)),
                                                 .account = account,
                                                 .power = spare ? Power::awake : Power::hibernated,
                                                 .details = details});
-  turn.reset();
+  claim.reset();
   if (wishes.profile.empty()) keep_spare(details, secrets.found);
   co_await sandbox->manifests().adopt_setup();
   co_await host_.records.flush();
@@ -84,15 +84,25 @@ void Registry::keep_spare(const Details& details, const guest::NamedValues& secr
   }
 }
 
-std::shared_ptr<Sandbox> Registry::begin_fork(const Sandbox& parent, const Wishes& wishes) {
+Task<std::shared_ptr<Sandbox>> Registry::begin_fork(std::shared_ptr<Sandbox> parent,
+                                                    Wishes wishes) {
   const std::shared_ptr<const config::Config> config = host_.config.checked();
-  Details details = details_for_fork(parent.record(), wishes, *config);
-  config->accounts.require_environment(parent.record().account, details.environment);
-  require_allowance(parent.record().account);
-  return add({.id = new_sandbox_id(),
-              .account = parent.record().account,
-              .phase = Phase::forming,
-              .details = std::move(details)});
+  const std::string account = parent->record().account;
+  Details details = details_for_fork(parent->record(), wishes, *config);
+  config->accounts.require_environment(account, details.environment);
+  const Allowance::Claim claim = co_await allowance_.claim(account);
+  co_return add({.id = new_sandbox_id(*config),
+                 .account = account,
+                 .phase = Phase::forming,
+                 .details = std::move(details)});
+}
+
+Task<> Registry::restore(std::shared_ptr<Sandbox> sandbox) {
+  Allowance::Claim claim;
+  if (sandbox->record().phase != Phase::live) {
+    claim = co_await allowance_.claim(sandbox->record().account);
+  }
+  co_await sandbox->reopen();
 }
 
 std::shared_ptr<Sandbox> Registry::add(SandboxRecord record) {
@@ -108,13 +118,14 @@ void Registry::transfer(const std::string& from, const std::string& to) {
   }
 }
 
-void Registry::require_allowance(const std::string& account) {
-  const std::uint64_t most = host_.config.current()->max_sandboxes;
-  if (host_.records.count_live(account) < most) return;
-  fail(ErrorCode::unavailable,
-       "This account has reached its limit of {} sandboxes (max_sandboxes). Go on in this chat's "
-       "sandbox, or ask the user which one to end; `status` lists them.",
-       most);
+double Registry::room() const {
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  const auto share_left = [](std::uint64_t free, std::uint64_t taken, std::uint64_t whole) {
+    return static_cast<double>(free - std::min(free, taken)) / static_cast<double>(whole);
+  };
+  const fs::space_info disk = fs::space(config->state_dir);
+  return std::min(share_left(config->total_memory, memory_claimed(), config->total_memory),
+                  share_left(disk.available, config->disk_reserve, disk.capacity));
 }
 
 std::shared_ptr<Sandbox> Registry::find(const std::string& account, std::string_view id) {

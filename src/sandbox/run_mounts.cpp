@@ -6,7 +6,9 @@
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/cluster/peers.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/output_copy.hpp"
 #include "sandkeep/sandbox/output_runs.hpp"
 #include "sandkeep/sandbox/rclone.hpp"
 #include "sandkeep/sandbox/runs.hpp"
@@ -74,7 +76,7 @@ Task<RunMounts::Report> RunMounts::mend(Container container) {
 /// Whether it took the place of a dead mount.
 Task<bool> RunMounts::mend_one(Container container, std::string name, std::string source) {
   if (absent_.contains(name)) fail(ErrorCode::not_found, "{}", absent_.at(name));
-  if (is_outputs(source)) find_outputs_folder(host_, record_.account, source);
+  if (is_outputs(source)) co_await prepare_outputs(host_, record_, source);
   const bool mounted = fs::exists(folders_.mount_points / name);
   if (mounted && !is_in_bucket(source)) co_return false;
   if (mounted && !mounters_.contains(name)) {
@@ -122,7 +124,7 @@ Task<container::Share> RunMounts::prepare(std::string name, std::string source,
                                           Freshness freshness) {
   const fs::path target = run_target(name);
   if (is_outputs(source)) {
-    co_return container::Share{find_outputs_folder(host_, record_.account, source), target,
+    co_return container::Share{co_await prepare_outputs(host_, record_, source), target,
                                container::Access::foreign};
   }
   const std::shared_ptr<const config::Config> config = host_.config.current();
@@ -162,6 +164,8 @@ Task<> RunMounts::remove(std::string name) {
     Mounter::stop(mounter_folder(name));
     fs::remove(folders_.mount_points / name);
   });
+  const std::string source_id = sandbox_in_run_name(name);
+  if (!host_.peers.is_here(source_id)) co_await OutputCopy(host_, record_, source_id).remove();
 }
 
 fs::path RunMounts::mounter_folder(const std::string& name) const {

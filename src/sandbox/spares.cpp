@@ -24,7 +24,7 @@ std::string build_of(const Details& details, const guest::NamedValues& secrets) 
 
 struct Spares::Spare {
   Spare(Host& host, const Details& details, const guest::NamedValues& secrets)
-      : record{.id = new_sandbox_id(), .details = details},
+      : record{.id = new_sandbox_id(*host.config.current()), .details = details},
         build(build_of(details, secrets)),
         folders(host.config.current()->state_dir, record.id),
         machine(host, record, folders) {

@@ -23,7 +23,7 @@ std::string brief_list(std::string_view heading, const memory::Notes& notes, std
 }
 
 Task<> brief_from_memory(Call& call) {
-  memory::Store& memories = call.directory.memories();
+  memory::SharedStore& memories = call.directory.memories();
   memory::View view = memory::view_for_model(call.account, call.directory.config()->memory);
   const memory::Notes preferences = co_await memories.preferences(view, briefed_preferences + 1);
   call.sandbox->leave_note(brief_list("The user's preferences", preferences, briefed_preferences));

@@ -1,5 +1,6 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/output_copy.hpp"
 #include "sandkeep/sandbox/output_runs.hpp"
 #include "sandkeep/tools/run_layouts.hpp"
 #include "sandkeep/tools/toolbox.hpp"
@@ -28,23 +29,25 @@ std::string describe_runs(const std::map<std::string, std::string>& runs) {
   return text;
 }
 
-std::string describe_earlier_outputs(const Call& call) {
+Task<std::string> describe_earlier_outputs(const Call& call) {
+  const cluster::Answers outputs =
+      co_await sandbox::list_outputs(call.registry.host(), call.account, max_outputs_listed);
   std::string lines;
-  for (const sandbox::SandboxRecord& record :
-       sandbox::list_outputs(call.registry.host(), call.account, max_outputs_listed)) {
-    if (record.id == call.sandbox->id()) continue;
-    const std::string& name = record.details.name;
-    const std::string used = format_timestamp(record.last_used_at);
-    append_line(lines,
-                fmt::format("{}  ({}, {}{})", sandbox::outputs_run_name(record.id),
-                            name.empty() ? "unnamed" : dump_json(abbreviate(name)),
-                            used.substr(0, used.find('T')),
-                            record.account == call.account ? "" : ", from " + record.account));
+  for (const Json& each :
+       cluster::latest_of(outputs.items(), "used_at_ms", 2 * max_outputs_listed)) {
+    if (each.at("id") == call.sandbox->id()) continue;
+    const std::string name = each.at("name");
+    const std::string owner = each.at("account");
+    const std::string used = format_timestamp(Timestamp(Duration(each.at("used_at_ms"))));
+    append_line(lines, fmt::format("{}  ({}, {}{})", sandbox::outputs_run_name(each.at("id")),
+                                   name.empty() ? "unnamed" : dump_json(abbreviate(name)),
+                                   used.substr(0, used.find('T')),
+                                   owner == call.account ? "" : ", from " + owner));
   }
-  if (lines.empty()) return {};
-  return "The latest outputs of other sandboxes, which mount as runs too (older ones as "
-         "outputs-ID):\n" +
-         lines;
+  append_line(lines, outputs.gap());
+  if (lines.empty()) co_return "";
+  co_return "The latest outputs of other sandboxes, which mount as runs too (older ones as "
+            "outputs-ID):\n" + lines;
 }
 
 Task<Reply> list_mountable(Call& call, const config::Config& config) {
@@ -54,7 +57,7 @@ Task<Reply> list_mountable(Call& call, const config::Config& config) {
   Reply reply;
   if (!list.runs.empty() || list.problems.empty()) reply.text = describe_runs(list.runs);
   for (const std::string& problem : list.problems) append_line(reply.text, problem);
-  append_line(reply.text, describe_earlier_outputs(call));
+  append_line(reply.text, co_await describe_earlier_outputs(call));
   co_return reply;
 }
 
@@ -70,14 +73,47 @@ Task<Reply> show_mounted(Call& call, const sandbox::Run& run) {
   co_return reply;
 }
 
+Task<Json> copy_and_mount(std::shared_ptr<sandbox::Sandbox> reader, sandbox::Run run) {
+  const sandbox::Sandbox::Use in_use = reader->use();
+  sandbox::OutputCopy copy(reader->host(), reader->record(),
+                           sandbox::sandbox_in_run_name(run.name));
+  co_await copy.refresh();
+  co_await reader->mount_run(run.name, run.source);
+  co_return Json();
+}
+
+Task<Reply> mount_distant_outputs(Call& call, sandbox::Run run) {
+  auto& errands = call.sandbox->errands();
+  if (!errands.contains(run.source) || errands.at(run.source).done()) {
+    errands.insert_or_assign(run.source, Pending<Json>(copy_and_mount(call.sandbox, run)));
+  }
+  const Pending<Json> copying = errands.at(run.source);
+  if (!co_await call.await(copying, "Copying the outputs")) {
+    co_return Reply{.text = "These outputs are on another replica, and are still being copied.",
+                    .advice = "Call mount_run again with the same arguments to wait for that.",
+                    .status = guest::Status::running};
+  }
+  copying.value();
+  Reply reply = co_await show_mounted(call, run);
+  reply.advice =
+      "This is a copy, since these outputs are on another replica. To see later changes to them, "
+      "call mount_run again.";
+  co_return reply;
+}
+
 Task<Reply> mount_run(Call& call) {
   const std::shared_ptr<const config::Config> config = call.registry.host().config.checked();
   if (call.text("run").empty()) co_return co_await list_mountable(call, *config);
 
   const std::string name = sandbox::run_name_in(call.text("run"));
-  std::optional<sandbox::Run> run = sandbox::find_outputs(call.registry.host(), call.account, name);
+  std::optional<sandbox::Run> run =
+      co_await sandbox::find_outputs(call.registry.host(), call.account, name);
   if (!run) run = co_await off_loop([&] { return sandbox::find_run(*config, call.account, name); });
   co_await call.wake();
+  if (sandbox::is_outputs(run->source) &&
+      !call.directory.peers().is_here(sandbox::sandbox_in_run_name(name))) {
+    co_return co_await mount_distant_outputs(call, *run);
+  }
   co_await call.sandbox->mount_run(run->name, run->source);
   co_return co_await show_mounted(call, *run);
 }

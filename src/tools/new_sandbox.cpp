@@ -16,7 +16,7 @@ Task<Reply> fork_sandbox(Call& call, sandbox::Wishes wishes) {
   const std::shared_ptr<sandbox::Sandbox> parent =
       call.registry.find(call.account, call.text("fork_of"));
   parent->require_live();
-  const std::shared_ptr<sandbox::Sandbox> fork = call.registry.begin_fork(*parent, wishes);
+  const std::shared_ptr<sandbox::Sandbox> fork = co_await call.registry.begin_fork(parent, wishes);
   const Pending<Json> copying(fill_fork(fork, parent));
   const bool done = co_await call.await(copying, "Copying " + parent->id());
   if (done) copying.value();

@@ -19,6 +19,8 @@ constexpr std::string_view outputs_template = "sandkeep://outputs/{sandbox_id}/{
 constexpr std::uint64_t max_resource_bytes = 4 * mib;
 constexpr std::size_t resources_per_page = 500;
 constexpr std::size_t max_completions = 100;
+constexpr const char* resources_service = "list resources";
+constexpr const char* completion_service = "complete sandbox ID";
 
 /// An account reads one thing at a time, so that a flood of requests takes one thread and little
 /// memory.
@@ -54,7 +56,7 @@ Json describe_resource(const SandboxRecord& record, const OutputFile& file) {
 
 /// A cursor is `SANDBOX/INDEX`: the file that the page starts with. Blocks.
 Json page_of_resources(const fs::path& state_dir, std::span<const SandboxRecord> records,
-                       std::string_view cursor) {
+                       std::string_view cursor, std::size_t room) {
   auto record = records.begin();
   std::size_t index = 0;
   if (!cursor.empty()) {
@@ -67,7 +69,7 @@ Json page_of_resources(const fs::path& state_dir, std::span<const SandboxRecord>
   for (; record != records.end(); ++record, index = 0) {
     const auto files = find_output_files(sandbox::Folders(state_dir, record->id).outputs);
     for (; index < files.size(); ++index) {
-      if (page["resources"].size() == resources_per_page) {
+      if (page["resources"].size() == room) {
         page["nextCursor"] = fmt::format("{}/{}", record->id, index);
         return page;
       }
@@ -77,24 +79,54 @@ Json page_of_resources(const fs::path& state_dir, std::span<const SandboxRecord>
   return page;
 }
 
+Task<Json> list_own_resources(sandbox::Host& host, Json wanted) {
+  const std::string cursor = wanted.at("cursor");
+  const Turnstile::Turn turn = co_await turn_of(wanted.at("account"));
+  const std::vector<SandboxRecord> records = readable_sandboxes(host, wanted.at("account"));
+  const fs::path state_dir = host.config.current()->state_dir;
+  co_return co_await off_loop(
+      [&] { return page_of_resources(state_dir, records, cursor, wanted.at("room")); });
+}
+
+void note_gap(Json& result, const cluster::Answers& answers) {
+  if (!answers.missing.empty()) result["_meta"]["dev.sandkeep/incomplete"] = answers.gap();
+}
+
+/// One replica's resources follow another's, so the cursor's sandbox says where to go on.
+Task<Json> gather_resources(cluster::Peers& peers, std::string account, std::string cursor) {
+  const cluster::Ordinal first =
+      cursor.empty() ? 0 : peers.home_of(cursor.substr(0, cursor.find('/')));
+  std::set<cluster::Ordinal> replicas = peers.ordinals();
+  replicas.insert(first);
+  cluster::Answers parts;
+  Json page = {{"resources", Json::array()}};
+  Json& resources = page["resources"];
+  for (const cluster::Ordinal replica : replicas) {
+    if (replica < first || page.contains("nextCursor")) continue;
+    const Json wanted = {{"account", account},
+                         {"cursor", replica == first ? cursor : ""},
+                         {"room", resources_per_page - resources.size()}};
+    try {
+      Json part = co_await peers.ask(replica, resources_service, wanted);
+      resources.insert(resources.end(), part["resources"].begin(), part["resources"].end());
+      if (part.contains("nextCursor")) page["nextCursor"] = part["nextCursor"];
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unavailable && error.code() != ErrorCode::disconnected) throw;
+      parts.missing[replica] = error.what();
+    }
+  }
+  note_gap(page, parts);
+  co_return page;
+}
+
 Task<Json> list_resources(sandbox::Host& host, std::string account, Json params) {
   const std::string cursor = params["cursor"].is_null() ? "" : text_parameter(params, "cursor");
-  const Turnstile::Turn turn = co_await turn_of(account);
-  const std::vector<SandboxRecord> records = readable_sandboxes(host, account);
-  const fs::path state_dir = host.config.current()->state_dir;
-  Json page = co_await off_loop([&] { return page_of_resources(state_dir, records, cursor); });
+  Json page = co_await gather_resources(host.peers, account, cursor);
   if (cursor.empty()) {
     const Json skills = co_await list_skill_resources(host.config.current());
     page["resources"].insert(page["resources"].begin(), skills.begin(), skills.end());
   }
   co_return page;
-}
-
-/// Empty if `uri` is not an output's.
-std::string sandbox_in_uri(std::string_view uri) {
-  if (!uri.starts_with(outputs_prefix)) return {};
-  uri.remove_prefix(outputs_prefix.size());
-  return uri.contains('/') ? std::string(uri.substr(0, uri.find('/'))) : "";
 }
 
 Task<Json> read_resource(sandbox::Registry& registry, std::string account, std::string uri) try {
@@ -124,20 +156,23 @@ Json list_templates() {
 }
 
 /// Only the template's `sandbox_id` has values to offer.
-Json complete_argument(sandbox::Host& host, const std::string& account, Json params) {
+Task<Json> complete_argument(sandbox::Host& host, std::string account, Json params) {
   const std::string typed = text_parameter(params["argument"], "value");
   const Json& reference = params["ref"];
-  std::vector<std::string> values;
+  cluster::Answers answers;
   if (reference.contains("uri") && text_parameter(reference, "uri") == outputs_template &&
       params["argument"]["name"] == "sandbox_id") {
-    for (const SandboxRecord& record : readable_sandboxes(host, account)) {
-      if (record.id.starts_with(typed)) values.push_back(record.id);
-    }
+    // No ID is that long, and every replica would be sent it.
+    answers = co_await host.peers.ask_all(
+        completion_service, {{"account", account}, {"typed", utf8_prefix(typed, 100)}});
   }
+  std::vector<std::string> values = answers.items();
   const std::size_t total = values.size();
   values.resize(std::min(total, max_completions));
-  return {
+  Json result = {
       {"completion", {{"values", values}, {"total", total}, {"hasMore", total > values.size()}}}};
+  note_gap(result, answers);
+  co_return result;
 }
 
 Task<Json> ready(Json result) {
@@ -145,6 +180,24 @@ Task<Json> ready(Json result) {
 }
 
 }  // namespace
+
+std::string sandbox_in_uri(std::string_view uri) {
+  if (!uri.starts_with(outputs_prefix)) return {};
+  uri.remove_prefix(outputs_prefix.size());
+  return uri.contains('/') ? std::string(uri.substr(0, uri.find('/'))) : "";
+}
+
+void offer_resources(sandbox::Host& host) {
+  host.peers.offer_task(resources_service, std::bind_front(list_own_resources, std::ref(host)));
+  host.peers.offer_answer(completion_service, [&host](const Json& wanted) {
+    const std::string typed = wanted.at("typed");
+    std::vector<std::string> ids;
+    for (const SandboxRecord& record : readable_sandboxes(host, wanted.at("account"))) {
+      if (record.id.starts_with(typed)) ids.push_back(record.id);
+    }
+    return ids;
+  });
+}
 
 Json describe_contents(const std::string& uri, std::string_view path, std::string bytes) {
   const auto is_control = [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); };
@@ -175,7 +228,7 @@ Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Ident
   if (job.method == "resources/list") {
     return directory.perform(caller, action, list_resources(host, owner, job.params));
   }
-  return directory.perform(caller, action, ready(complete_argument(host, owner, job.params)));
+  return directory.perform(caller, action, complete_argument(host, owner, job.params));
 }
 
 }  // namespace sandkeep::tools

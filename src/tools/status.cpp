@@ -1,4 +1,5 @@
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/tools/listing.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 
@@ -16,16 +17,21 @@ std::string describe_environment(const config::Environment& environment) {
   return text;
 }
 
-Reply list_sandboxes(Call& call) {
+Task<Reply> list_sandboxes(Call& call) {
   sandbox::Host& host = call.registry.host();
-  Json summaries =
-      summarize(call.registry, call.account, sandbox::Phase::live, max_sandboxes_listed + 1);
+  auto [summaries, gap] = co_await list_everywhere(call.registry, call.account,
+                                                   sandbox::Phase::live, max_sandboxes_listed + 1);
   const bool more = std::ssize(summaries) > max_sandboxes_listed;
   if (more) summaries.erase(max_sandboxes_listed);
-  Reply reply{.text = summaries.empty()
-                          ? R"(This account has no sandboxes. Pass sandbox_id "new" to make one.)"
-                          : "Sandboxes, last used first. Use one only if this chat made it or the "
-                            "user names it:"};
+
+  Reply reply{.text = gap};
+  if (!summaries.empty()) {
+    append_line(
+        reply.text,
+        "Sandboxes, last used first. Use one only if this chat made it or the user names it:");
+  } else if (gap.empty()) {
+    reply.text = R"(This account has no sandboxes. Pass sandbox_id "new" to make one.)";
+  }
   for (const Json& summary : summaries) append_line(reply.text, describe_summary(summary));
   if (more) append_line(reply.text, "… and older ones, which `sandkeep ls` shows.");
   const std::shared_ptr<const config::Config> config = host.config.current();
@@ -38,7 +44,7 @@ Reply list_sandboxes(Call& call) {
   for (const auto& [name, resources] : config->profiles) {
     append_line(reply.text, fmt::format("{}: {}", name, describe_resources(resources)));
   }
-  return reply;
+  co_return reply;
 }
 
 Task<Reply> show_step(Call& call, sandbox::StepNumber number) {
@@ -57,7 +63,7 @@ Task<Reply> status(Call& call) {
   const sandbox::StepNumber step = call.count("step", 0);
   if (call.text("sandbox_id").empty() || call.text("sandbox_id") == "new") {
     if (step > 0) fail(ErrorCode::invalid, "`step` needs the `sandbox_id` of its sandbox");
-    co_return list_sandboxes(call);
+    co_return co_await list_sandboxes(call);
   }
   sandbox::Sandbox& sandbox = call.find_sandbox();
   Reply reply;

@@ -16,6 +16,7 @@
 #include "sandkeep/tools/exporting.hpp"
 #include "sandkeep/transport/daemon_socket.hpp"
 #include "sandkeep/transport/http_service.hpp"
+#include "sandkeep/transport/membership.hpp"
 #include "sandkeep/transport/service.hpp"
 #include "sandkeep/transport/state_lock.hpp"
 #include "sandkeep/transport/stopping.hpp"
@@ -58,23 +59,27 @@ class Daemon {
       : config_(config),
         runtime_(settle_in(config.current()->state_dir)),
         records_(config.current()->state_dir / "records/records.db"),
-        registry_(config, records_, runtime_),
+        peers_(config),
+        registry_(config, records_, runtime_, peers_),
         directory_(registry_) {
     signals_.async_wait([this](auto, int) { start(heed_signal()); });
     backup::keep_copies(registry_);
     tools::install_connectors(directory_);
     registry_.host().write_export = tools::export_sandbox;
     start(registry_.keep_house());
+    join_replicas(directory_);
     socket_ = listen_for_clients(*config.current());
     sandbox::log_event("sandkeep " SANDKEEP_VERSION " started");
   }
 
   Task<> serve_http(web::Listener listener, std::optional<Duration> drain, Announcer on_ready) {
     drain_ = drain;
+    co_await directory_.ledger().first_round();
     std::string token;
-    if (config_.current()->accounts.tokens.empty() &&
+    if (config_.current()->accounts.tokens.empty() && peers_.self() == cluster::keeper &&
         !directory_.tokens().any_made(local_account())) {
       token = co_await directory_.create_token(local_account(), {.label = "first"});
+      co_await directory_.ledger().spread();
     }
     const std::string public_url = config_.current()->serving.public_url;
     directory_.set_public_url(public_url.empty() ? listener.url : public_url);
@@ -120,6 +125,7 @@ class Daemon {
   Task<> heed_signal() {
     if (drain_) {
       if (http_) http_->refuse_requests();
+      peers_.refuse_calls();
       if (const auto failure = co_await failure_of(put_all_away(registry_, *drain_))) {
         sandbox::log_warning(*failure);
       }
@@ -130,7 +136,10 @@ class Daemon {
   /// Work that is under way belongs to agents and runc, and the next daemon takes it up just as
   /// after a kill. So nothing is unwound.
   Task<> leave() {
+    peers_.refuse_calls();
+    const Deadline deadline = deadline_in(std::chrono::seconds(2));
     if (http_) co_await http_->stop();
+    co_await peers_.await_open_calls(deadline);
     co_await registry_.drop_spares();
     co_await sleep_for(Duration(5));  // For the last replies to go out.
     if (runtime_.cgroups()) runtime_.cgroups()->remove();
@@ -141,6 +150,7 @@ class Daemon {
   config::ConfigFile& config_;
   container::Runtime runtime_;
   sandbox::Records records_;
+  cluster::Peers peers_;
   sandbox::Registry registry_;
   accounts::Directory directory_;
   asio::signal_set signals_{event_loop(), SIGTERM, SIGINT};

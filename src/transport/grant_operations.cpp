@@ -8,6 +8,9 @@
 namespace sandkeep::transport {
 namespace {
 
+constexpr const char* grants_service = "list grants";
+constexpr const char* review_service = "review runs";
+
 /// The operator may act for an account that has no command line, as one that comes in over HTTP.
 std::string grant_owner(Request& request) {
   std::string owner = request["owner"];
@@ -50,27 +53,50 @@ Task<Frame> outputs_revoke(Request& request) {
   records.remove_grant(id, colleague);
   co_await records.flush();
 
-  // Those that sleep lose the mount as they wake.
-  const std::string run = sandbox::outputs_run_name(id);
-  for (const std::string& powered : records.unsettled()) {
-    const auto reader = request.registry.loaded(powered);
-    if (reader && reader->record().account == colleague) co_await reader->review_runs();
+  const cluster::Answers reviews =
+      co_await request.directory.peers().ask_all(review_service, colleague, never);
+  if (!reviews.missing.empty()) {
+    request.warn(
+        fmt::format("On {}, which cannot be reached, a sandbox keeps any copy that it has "
+                    "mounted until it next wakes.",
+                    reviews.name_missing()));
   }
-  co_return Frame{{{"run", run}, {"account", colleague}}};
+  co_return Frame{{{"run", sandbox::outputs_run_name(id)}, {"account", colleague}}};
+}
+
+/// Those that sleep lose a mount as they wake.
+Task<Json> review_runs_of(sandbox::Registry& registry, std::string account) {
+  for (const std::string& powered : registry.host().records.unsettled()) {
+    const auto reader = registry.loaded(powered);
+    if (reader && reader->record().account == account) co_await reader->review_runs();
+  }
+  co_return Json();
 }
 
 Task<Frame> outputs_grants(Request& request) {
+  const cluster::Answers grants =
+      co_await request.directory.peers().ask_all(grants_service, grant_owner(request));
+  request.warn(grants.gap());
+  co_return Frame{grants.items()};
+}
+
+Json list_own_grants(sandbox::Records& records, const std::string& account) {
   Json grants = Json::array();
-  for (const sandbox::Grant& grant :
-       request.registry.host().records.grants_of(grant_owner(request))) {
+  for (const sandbox::Grant& grant : records.grants_of(account)) {
     grants.push_back({{"run", sandbox::outputs_run_name(grant.sandbox)},
                       {"owner", grant.owner},
                       {"account", grant.account}});
   }
-  co_return Frame{std::move(grants)};
+  return grants;
 }
 
 }  // namespace
+
+void offer_grants(sandbox::Registry& registry) {
+  sandbox::Host& host = registry.host();
+  host.peers.offer_answer(grants_service, std::bind_front(list_own_grants, std::ref(host.records)));
+  host.peers.offer_task(review_service, std::bind_front(review_runs_of, std::ref(registry)));
+}
 
 const Operation* find_grant_operation(const std::string& name) {
   static const std::map<std::string, Operation> operations{

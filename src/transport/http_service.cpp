@@ -2,6 +2,7 @@
 
 #include "sandkeep/web/bearer.hpp"
 #include "sandkeep/web/explorer.hpp"
+#include "sandkeep/web/forwarding.hpp"
 #include "sandkeep/web/links.hpp"
 #include "sandkeep/web/probes.hpp"
 
@@ -15,6 +16,7 @@ HttpService::HttpService(accounts::Directory& directory, web::Listener listener)
   web::add_explorer(site_.router, directory);
   web::add_oauth_metadata(site_.router, directory);
   web::add_links(site_.router, directory);
+  web::offer_routes(directory.peers(), site_);
 }
 
 Task<> HttpService::stop() {

@@ -4,6 +4,7 @@
 #include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/file_source.hpp"
 #include "sandkeep/sandbox/origin.hpp"
+#include "sandkeep/tools/listing.hpp"
 #include "sandkeep/tools/overview.hpp"
 
 namespace sandkeep::transport {
@@ -15,18 +16,25 @@ using sandbox::Sandbox;
 
 Task<Frame> serve_list(Request& request) {
   Json summaries = Json::array();
+  std::string gap;
   for (const Phase phase : {Phase::live, Phase::ended, Phase::expired, Phase::purged}) {
     if (phase != Phase::live && !request["all"]) break;
-    for (Json& summary : tools::summarize(request.registry, request.account, phase, -1)) {
-      summaries.push_back(std::move(summary));
-    }
+    const tools::Listing part =
+        co_await tools::list_everywhere(request.registry, request.account, phase, -1);
+    summaries.insert(summaries.end(), part.summaries.begin(), part.summaries.end());
+    if (!part.gap.empty()) gap = part.gap;
   }
+  request.warn(gap);
   co_return Frame{std::move(summaries)};
 }
 
 Task<Frame> serve_show(Request& request) {
   const std::shared_ptr<Sandbox> sandbox = request.any_sandbox();
-  co_return Frame{co_await tools::examine(*sandbox)};
+  Json facts = co_await tools::examine(*sandbox);
+  if (const cluster::Peers& peers = request.directory.peers(); peers.enabled()) {
+    facts["replica"] = peers.self();
+  }
+  co_return Frame{std::move(facts)};
 }
 
 /// Runs a step to its end, however long that takes.
@@ -63,8 +71,7 @@ Task<Frame> serve_hibernate(Request& request) {
 
 Task<Frame> serve_restore(Request& request) {
   const std::shared_ptr<Sandbox> sandbox = request.any_sandbox();
-  if (sandbox->record().phase != Phase::live) request.registry.require_allowance(request.account);
-  co_await sandbox->reopen();
+  co_await request.registry.restore(sandbox);
   co_return Frame{co_await tools::examine(*sandbox)};
 }
 

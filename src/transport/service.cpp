@@ -3,11 +3,15 @@
 #include "sandkeep/accounts/unix_users.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/tools/jobs.hpp"
+#include "sandkeep/tools/routing.hpp"
 #include "sandkeep/tools/toolbox.hpp"
+#include "sandkeep/transport/membership.hpp"
 #include "sandkeep/transport/operations.hpp"
 
 namespace sandkeep::transport {
 namespace {
+
+constexpr const char* operation_service = "operation";
 
 /// One connection to the daemon's socket.
 struct Peer {
@@ -47,7 +51,7 @@ Task<Frame> serve_operation(Peer& peer, const Operation& operation, Request requ
   }
 }
 
-Task<Frame> serve_peer(std::shared_ptr<Peer> peer, std::string name, Frame frame,
+Task<Frame> serve_here(std::shared_ptr<Peer> peer, std::string name, Frame frame,
                        std::shared_ptr<rpc::Exchange> exchange) {
   accounts::Directory& directory = peer->directory;
   Json& body = frame.body;
@@ -58,7 +62,7 @@ Task<Frame> serve_peer(std::shared_ptr<Peer> peer, std::string name, Frame frame
   }
   if (name == "mcp") {
     mcp::Job job{body.at("method"), std::move(body.at("params")), body.at("accepts_task")};
-    co_return Frame{co_await tools::do_job(directory, peer->caller, std::move(job), exchange)};
+    co_return Frame{co_await tools::route_job(directory, peer->caller, std::move(job), exchange)};
   }
   const Operation* operation = find_operation(name);
   if (operation == nullptr) {
@@ -72,7 +76,43 @@ Task<Frame> serve_peer(std::shared_ptr<Peer> peer, std::string name, Frame frame
        exchange, std::move(action)});
 }
 
+/// Serves a request at the replica where it belongs. What is known of the connection goes along.
+Task<Frame> serve_peer(std::shared_ptr<Peer> peer, std::string name, Frame frame,
+                       std::shared_ptr<rpc::Exchange> exchange) {
+  cluster::Peers& replicas = peer->directory.peers();
+  co_await peer->directory.ledger().first_round();
+  const cluster::Ordinal replica =
+      replica_for_operation(replicas, peer->caller.account, name, frame.body);
+  if (replica == replicas.self()) {
+    co_return co_await serve_here(peer, std::move(name), std::move(frame), exchange);
+  }
+  frame.body = {{"name", name},
+                {"caller", peer->caller},
+                {"last_deed", peer->last_deed},
+                {"body", std::move(frame.body)}};
+  Frame reply = co_await replicas.call(replica, operation_service, std::move(frame), exchange);
+  peer->last_deed = reply.body.at("last_deed");
+  co_return Frame{std::move(reply.body.at("body")), std::move(reply.payload)};
+}
+
+Task<Frame> serve_replica(accounts::Directory& directory, Frame request,
+                          cluster::Exchange exchange) {
+  co_await directory.ledger().first_round();
+  Json& passed = request.body;
+  const auto peer =
+      std::make_shared<Peer>(Peer{directory, passed.at("caller"), [] {}, passed.at("last_deed")});
+  Frame reply =
+      co_await serve_here(peer, passed.at("name"),
+                          {std::move(passed.at("body")), std::move(request.payload)}, exchange);
+  reply.body = {{"last_deed", peer->last_deed}, {"body", std::move(reply.body)}};
+  co_return reply;
+}
+
 }  // namespace
+
+void offer_operations(accounts::Directory& directory) {
+  directory.peers().offer(operation_service, std::bind_front(serve_replica, std::ref(directory)));
+}
 
 Task<rpc::Handler> make_service(accounts::Directory& directory, uid_t user,
                                 std::function<void()> on_stopped) {

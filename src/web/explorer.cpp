@@ -10,6 +10,7 @@
 #include "sandkeep/web/explorer_api.hpp"
 #include "sandkeep/web/explorer_page.hpp"
 #include "sandkeep/web/explorer_sessions.hpp"
+#include "sandkeep/web/forwarding.hpp"
 
 namespace sandkeep::web {
 namespace explorer {
@@ -54,6 +55,10 @@ Task<Response> visit_sandbox(accounts::Directory& directory, Request& request,
   }
 
   const Visit visit{directory, who, request, request.rest.substr(0, slash)};
+  if (cluster::Peers& peers = directory.peers(); !peers.is_here(visit.id)) {
+    request.query.erase("key");  // The session has been turned into its credentials.
+    co_return co_await forward_request(peers, peers.home_of(visit.id), request);
+  }
   if (endpoint->deed == nullptr) {
     directory.require(who, endpoint->tool);
     co_return co_await endpoint->answer(visit);
@@ -105,7 +110,12 @@ Task<Response> sign_in(accounts::Directory& directory, std::shared_ptr<Sessions>
 }
 
 Task<Response> sign_out(std::shared_ptr<Sessions> sessions, Request& request) {
-  co_return sessions->close(request);
+  co_return co_await sessions->close(request);
+}
+
+Task<Response> with_session(std::shared_ptr<Sessions> sessions, Handler guarded, Request& request) {
+  co_await sessions->vouch_for(request);
+  co_return co_await guarded(request);
 }
 
 }  // namespace
@@ -135,14 +145,11 @@ std::int64_t Visit::number(const std::string& name, std::int64_t fallback,
 
 void add_explorer(Router& router, accounts::Directory& directory) {
   using namespace explorer;
-  const auto sessions = std::make_shared<Sessions>();
+  const auto sessions = std::make_shared<Sessions>(directory.peers());
+  offer_glances(directory.registry());
   const auto signed_in = [&](auto handler) -> Handler {
-    return
-        [sessions, guarded = with_bearer(directory, std::bind_front(handler, std::ref(directory)))](
-            Request& request) {
-          sessions->vouch_for(request);
-          return guarded(request);
-        };
+    return std::bind_front(with_session, sessions,
+                           with_bearer(directory, std::bind_front(handler, std::ref(directory))));
   };
   router.add("GET", "/", serve_page);
   router.add("GET", "/page/*", serve_page);

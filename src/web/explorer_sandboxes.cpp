@@ -17,6 +17,7 @@ using sandbox::SandboxRecord;
 constexpr std::int64_t closed_on_a_page = 50;
 constexpr std::int64_t max_closed_pages = 200;
 constexpr std::size_t max_variables_named = 8;
+constexpr const char* glances_service = "glance at sandboxes";
 
 /// Asks the sandbox nothing, so the page may poll it.
 Json glance_at(sandbox::Registry& registry, const SandboxRecord& stored) {
@@ -40,6 +41,19 @@ Json glance_at_each(sandbox::Registry& registry, std::span<const SandboxRecord> 
   return summaries;
 }
 
+Json glance_at_account(sandbox::Registry& registry, const std::string& account,
+                       std::int64_t most_closed) {
+  sandbox::Records& records = registry.host().records;
+  std::vector<SandboxRecord> closed;
+  for (const Phase phase : {Phase::ended, Phase::expired, Phase::purged}) {
+    std::ranges::move(records.list(account, phase, most_closed), std::back_inserter(closed));
+  }
+  std::ranges::sort(closed, std::greater(), &SandboxRecord::last_used_at);
+  if (std::ssize(closed) > most_closed) closed.resize(most_closed);
+  return {{"live", glance_at_each(registry, records.list(account, Phase::live, -1))},
+          {"closed", glance_at_each(registry, closed)}};
+}
+
 std::shared_ptr<Sandbox> find_live(const Visit& visit) {
   std::shared_ptr<Sandbox> sandbox = visit.find_sandbox();
   if (sandbox->record().phase != Phase::live) {
@@ -54,23 +68,23 @@ Response done(const guest::Notices& dropped = {}) {
 
 }  // namespace
 
+void offer_glances(sandbox::Registry& registry) {
+  registry.host().peers.offer_answer(glances_service, [&registry](const Json& wanted) {
+    return glance_at_account(registry, wanted.at("account"), wanted.at("closed"));
+  });
+}
+
 Task<Response> list_sandboxes(const Visit& visit) {
-  sandbox::Registry& registry = visit.directory.registry();
-  sandbox::Records& records = registry.host().records;
   const std::int64_t pages = visit.number("pages", 1, max_closed_pages);
   const std::int64_t wanted = pages * closed_on_a_page;
-  std::vector<SandboxRecord> closed;
-  for (const Phase phase : {Phase::ended, Phase::expired, Phase::purged}) {
-    std::ranges::move(records.list(visit.who.account, phase, wanted + 1),
-                      std::back_inserter(closed));
-  }
-  std::ranges::sort(closed, std::greater(), &SandboxRecord::last_used_at);
-  const bool more = std::ssize(closed) > wanted;
-  if (more) closed.resize(wanted);
-  co_return respond_json(
-      {{"live", glance_at_each(registry, records.list(visit.who.account, Phase::live, -1))},
-       {"closed", glance_at_each(registry, closed)},
-       {"more", more && pages < max_closed_pages}});
+  const cluster::Answers answers = co_await visit.directory.peers().ask_all(
+      glances_service, {{"account", visit.who.account}, {"closed", wanted + 1}});
+  const Json closed = answers.items("closed");
+  Json listing = {{"live", cluster::latest_of(answers.items("live"), "last_used_at")},
+                  {"closed", cluster::latest_of(closed, "last_used_at", wanted)},
+                  {"more", std::ssize(closed) > wanted && pages < max_closed_pages}};
+  if (!answers.missing.empty()) listing["incomplete"] = answers.gap();
+  co_return respond_json(listing);
 }
 
 Task<Response> show_summary(const Visit& visit) {
@@ -105,11 +119,7 @@ Task<Response> end_sandbox(const Visit& visit) {
 }
 
 Task<Response> restore_sandbox(const Visit& visit) {
-  const std::shared_ptr<Sandbox> sandbox = visit.find_sandbox();
-  if (sandbox->record().phase != Phase::live) {
-    visit.directory.registry().require_allowance(visit.who.account);
-  }
-  co_await sandbox->reopen();
+  co_await visit.directory.registry().restore(visit.find_sandbox());
   co_return done();
 }
 

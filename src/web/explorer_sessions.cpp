@@ -11,6 +11,9 @@ namespace {
 constexpr std::chrono::seconds session_lifetime = std::chrono::days(7);
 constexpr std::ptrdiff_t max_sessions_of_account = 32;
 constexpr std::size_t half_length = 32;
+constexpr cluster::IdForm session_keys{"", half_length};
+constexpr const char* vouch_service = "vouch for browser";
+constexpr const char* sign_out_service = "sign browser out";
 
 /// Cookies are not kept apart by port, so two servers on one host need names of their own.
 std::string cookie_name(const Request& request) {
@@ -37,7 +40,7 @@ void set_cookie(Response& response, const Request& request, std::string_view val
 }
 
 std::string session_digest(std::string_view cookie, std::string_view key) {
-  return sha256(fmt::format("{};{}", cookie, key));
+  return to_hex(sha256(fmt::format("{};{}", cookie, key)));
 }
 
 std::string session_digest(const Request& request) {
@@ -46,6 +49,17 @@ std::string session_digest(const Request& request) {
 
 }  // namespace
 
+Sessions::Sessions(cluster::Peers& peers) : peers_(peers) {
+  peers.offer_answer(vouch_service, [this](const std::string& digest) {
+    const auto session = std::ranges::find(sessions_, digest, &Session::digest);
+    const bool open = session != sessions_.end() && session->expires_at > timestamp_now();
+    return open ? Json(session->authorization) : Json();
+  });
+  peers.offer_answer(sign_out_service, [this](const std::string& digest) {
+    return std::erase_if(sessions_, [&](const Session& each) { return each.digest == digest; }) > 0;
+  });
+}
+
 Response Sessions::open(const Request& request, const std::string& account, Json greeting) {
   const Timestamp now = timestamp_now();
   std::erase_if(sessions_, [&](const Session& session) { return session.expires_at <= now; });
@@ -53,7 +67,7 @@ Response Sessions::open(const Request& request, const std::string& account, Json
     sessions_.erase(std::ranges::find(sessions_, account, &Session::account));
   }
   const std::string cookie = random_token(half_length);
-  const std::string key = random_token(half_length);
+  const std::string key = session_keys.draw(peers_.self());
   sessions_.push_back({.digest = session_digest(cookie, key),
                        .account = account,
                        .authorization = std::string(request.headers["Authorization"]),
@@ -64,20 +78,23 @@ Response Sessions::open(const Request& request, const std::string& account, Json
   return response;
 }
 
-void Sessions::vouch_for(Request& request) const {
-  const auto session = std::ranges::find(sessions_, session_digest(request), &Session::digest);
-  if (session != sessions_.end() && session->expires_at > timestamp_now()) {
-    request.headers.set("Authorization", session->authorization);
-  }
+Task<> Sessions::vouch_for(Request& request) const {
+  const Json authorization = co_await ask_its_replica(vouch_service, request);
+  if (authorization.is_string()) request.headers.set("Authorization", authorization);
 }
 
-Response Sessions::close(const Request& request) {
+Task<Response> Sessions::close(const Request& request) {
   Response response{.status = Status::no_content};
-  const auto session = std::ranges::find(sessions_, session_digest(request), &Session::digest);
-  if (session == sessions_.end()) return response;
-  sessions_.erase(session);
-  set_cookie(response, request, "", {});
-  return response;
+  const Json closed = co_await ask_its_replica(sign_out_service, request);
+  if (closed == true) set_cookie(response, request, "", {});
+  co_return response;
+}
+
+Task<Json> Sessions::ask_its_replica(const char* service, const Request& request) const {
+  const cluster::Ordinal replica = peers_.home_of(request.parameter("key"), session_keys);
+  // The sessions of a replica that has been taken away are over.
+  return peers_.ask(peers_.ordinals().contains(replica) ? replica : peers_.self(), service,
+                    session_digest(request));
 }
 
 }  // namespace sandkeep::web::explorer

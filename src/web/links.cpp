@@ -3,6 +3,7 @@
 #include "sandkeep/accounts/handouts.hpp"
 #include "sandkeep/base/media_type.hpp"
 #include "sandkeep/base/percent.hpp"
+#include "sandkeep/web/forwarding.hpp"
 #include "sandkeep/web/upload.hpp"
 
 namespace sandkeep::web {
@@ -66,6 +67,11 @@ Task<Response> store_linked(Directory& directory, Link link, Request& request) {
 }
 
 Task<Response> follow_link(Directory& directory, Direction direction, Request& request) {
+  cluster::Peers& peers = directory.peers();
+  if (const auto home = peers.home_of(request.rest.substr(0, request.rest.find('.')));
+      home != peers.self()) {
+    co_return co_await forward_request(peers, home, request);
+  }
   const std::optional<Link> link = directory.links().verify(direction, request.rest);
   if (!link) co_return refuse(Status::not_found, "there is no such link; check that it is whole");
   const bool expired = timestamp_now() >= link->expires_at;

@@ -5,6 +5,7 @@
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/tools/toolbox.hpp"
 #include "sandkeep/web/bearer.hpp"
+#include "sandkeep/web/mcp_cancellation.hpp"
 
 namespace sandkeep::web {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::size_t max_bytes_parsed_on_loop = 64 * kib;
 /// Of the rate limit, for a request that is answered from memory.
 constexpr double light_cost = 0.01;
 constexpr const char* session_header = "Mcp-Session-Id";
+constexpr const char* end_session_service = "end MCP session";
 
 /// The type without its parameters, in lower case.
 std::string bare_media_type(std::string_view field) {
@@ -118,6 +120,11 @@ McpEndpoint::McpEndpoint(Site& site, accounts::Directory& directory)
   router.add("DELETE", "/mcp",
              with_bearer(directory, std::bind_front(&McpEndpoint::end_session, this)));
   router.add("GET", "/mcp", with_bearer(directory, refuse_stream));
+  offer_cancellation(directory.peers(), busy_);
+  directory.peers().offer_answer(end_session_service, [this](const Json& session) {
+    sessions_.end(session.at("account"), session.at("id"));
+    return Json();
+  });
 }
 
 Task<Response> McpEndpoint::post(Request& request, accounts::Identity caller) {
@@ -188,7 +195,8 @@ Task<Response> McpEndpoint::end_session(Request& request, accounts::Identity cal
     co_return response;
   }
   if (!sessions_.find(caller.account, *id)) co_return refuse_session();
-  sessions_.end(caller.account, std::string(*id));
+  const Json session = {{"account", caller.account}, {"id", *id}};
+  co_await directory_.peers().ask_all(end_session_service, session);
   co_return Response{};
 }
 

@@ -1,5 +1,8 @@
 #include "sandkeep/web/mcp_post.hpp"
 
+#include "sandkeep/tools/routing.hpp"
+#include "sandkeep/web/mcp_cancellation.hpp"
+
 namespace sandkeep::web {
 namespace {
 
@@ -74,8 +77,8 @@ void McpPost::start_job(mcp::Ticket ticket, mcp::Job job) {
 Task<> McpPost::work(std::shared_ptr<McpPost> self, mcp::Ticket ticket, mcp::Job job) {
   OpenJob& open = self->jobs_.at(ticket);
   try {
-    Json result = co_await tools::do_job(self->directory_, self->sender_.identity, std::move(job),
-                                         open.exchange);
+    Json result = co_await tools::route_job(self->directory_, self->sender_.identity,
+                                            std::move(job), open.exchange);
     if (self->abandoned_) result = Json::object();
     if (self->abandoned_ && !self->sender_.session_id.empty())
       co_await sleep_for(cancellation_grace);
@@ -95,13 +98,21 @@ void McpPost::cancel_job(mcp::Ticket ticket) {
 }
 
 void McpPost::cancel_elsewhere(const Json& id) {
+  if (!mcp::is_identifier(id)) return;
+  cancel_anywhere(
+      directory_.peers(), busy_,
+      {{"account", sender_.identity.account}, {"session", sender_.session_id}, {"id", id}});
+}
+
+std::vector<std::pair<McpPost*, mcp::Ticket>> McpPost::find_jobs(BusyPosts& busy,
+                                                                 const Json& wanted) {
   std::vector<std::pair<McpPost*, mcp::Ticket>> matches;
-  for (McpPost* post : busy_[sender_.identity.account]) {
-    if (post->sender_.session_id != sender_.session_id) continue;
-    if (const auto ticket = post->session_.find_job(id)) matches.emplace_back(post, *ticket);
+  for (McpPost* post : busy[wanted.at("account")]) {
+    if (post->sender_.session_id != wanted.value("session", "")) continue;
+    if (const auto ticket = post->session_.find_job(wanted.at("id")))
+      matches.emplace_back(post, *ticket);
   }
-  // Clients with no session all count their requests alike, and a guess could stop the wrong step.
-  if (matches.size() == 1) matches[0].first->session_.cancel(matches[0].second);
+  return matches;
 }
 
 void McpPost::cut_short() {

@@ -81,7 +81,9 @@ bool http_origin(std::string_view input) {
 
 /// The session's own cookie stands in place of the first `@`.
 bool http_cookie(std::string_view input) {
-  web::explorer::Sessions sessions;
+  static config::ConfigFile no_settings("/dev/null");
+  cluster::Peers alone(no_settings);
+  web::explorer::Sessions sessions(alone);
   const web::Response opened =
       sessions.open(request_with({"Authorization"}, "Bearer a").value(), "ana", Json::object());
   std::string cookies = take_line(input);
@@ -92,7 +94,7 @@ bool http_cookie(std::string_view input) {
   std::optional<web::Request> request = request_with({"Cookie"}, cookies);
   if (!request) return false;
   request->query["key"] = parse_json(std::get<std::string>(opened.body)).at("key");
-  sessions.vouch_for(*request);
+  run_until_done(sessions.vouch_for(*request));
   const bool vouched = request->headers.count("Authorization") > 0;
   require(!vouched || place != std::string::npos);
   return vouched;

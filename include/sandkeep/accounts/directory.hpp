@@ -4,11 +4,12 @@
 #include <string>
 
 #include "sandkeep/accounts/audit.hpp"
+#include "sandkeep/accounts/ledger.hpp"
 #include "sandkeep/accounts/links.hpp"
 #include "sandkeep/accounts/oauth.hpp"
 #include "sandkeep/accounts/roster.hpp"
 #include "sandkeep/accounts/tokens.hpp"
-#include "sandkeep/memory/store.hpp"
+#include "sandkeep/memory/shared_store.hpp"
 #include "sandkeep/sandbox/registry.hpp"
 
 namespace sandkeep::accounts {
@@ -30,11 +31,13 @@ class Directory {
 
   sandbox::Registry& registry() { return registry_; }
   std::shared_ptr<const config::Config> config() { return registry_.host().config.current(); }
+  cluster::Peers& peers() { return registry_.host().peers; }
   Store& store() { return store_; }
   Roster& roster() { return roster_; }
   Tokens& tokens() { return tokens_; }
+  Ledger& ledger() { return ledger_; }
   Links& links() { return links_; }
-  memory::Store& memories() { return memories_; }
+  memory::SharedStore& memories() { return memories_; }
   [[nodiscard]] const AuditLog& audit_log() const { return audit_log_; }
 
   /// Where clients reach the HTTP listener, with no final slash. Empty if there is none.
@@ -83,8 +86,9 @@ class Directory {
   Roster roster_{store_};
   Tokens tokens_{store_};
   Links links_{store_, roster_, registry_.host().records};
-  OAuthGate oauth_{roster_};
-  memory::Store memories_{config()->state_dir / "records/memories.db"};
+  Ledger ledger_{store_, roster_, peers()};
+  OAuthGate oauth_{roster_, ledger_};
+  memory::SharedStore memories_{config()->state_dir / "records/memories.db", peers()};
   AuditLog audit_log_;
   std::string public_url_;
 };

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "sandkeep/base/json.hpp"
+
 namespace sandkeep::accounts {
 
 /// Who calls.
@@ -11,6 +13,7 @@ struct Identity {
   /// What proved it: "socket", "oauth", "link", or the ID of a token.
   std::string via;
 };
+SANDKEEP_JSON(Identity, account, via)
 
 inline constexpr const char* via_socket = "socket";
 inline constexpr const char* via_oauth = "oauth";

@@ -4,11 +4,15 @@
 // its grace like any other, and outputs stay.
 
 #include "sandkeep/accounts/directory.hpp"
+#include "sandkeep/accounts/holdings.hpp"
 
 namespace sandkeep::accounts {
 
-/// What each account holds.
-Json list_accounts(Directory& directory);
+/// What each account holds, from the answers of `survey_use`.
+Json list_accounts(Directory& directory, const cluster::Answers& use);
+
+// These are for the keeper. One that fails because another replica cannot be reached is finished by
+// running it again.
 
 /// Shuts the account out for good, voids its tokens and links, and ends its sandboxes, which it
 /// does only if `confirmed`. Returns each one's Slumber by ID.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "sandkeep/accounts/issuer.hpp"
-#include "sandkeep/accounts/roster.hpp"
+#include "sandkeep/accounts/ledger.hpp"
 #include "sandkeep/base/error.hpp"
 
 namespace sandkeep::accounts {
@@ -18,13 +18,14 @@ class TooFewScopes : public Error {
 /// Turns an issuer's access tokens into accounts.
 class OAuthGate {
  public:
-  explicit OAuthGate(Roster& roster) : roster_(roster) {}
+  OAuthGate(Roster& roster, Ledger& ledger) : roster_(roster), ledger_(ledger) {}
 
   /// Throws as `Directory::identify` does. `resource` is the audience, unless `settings` name one.
   Task<std::string> account_of(std::string token, config::OAuth settings, std::string resource);
 
  private:
   Roster& roster_;
+  Ledger& ledger_;
   std::shared_ptr<Issuer> issuer_;
 };
 

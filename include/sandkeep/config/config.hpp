@@ -11,6 +11,7 @@
 #include "sandkeep/config/audience.hpp"
 #include "sandkeep/config/backup.hpp"
 #include "sandkeep/config/bucket.hpp"
+#include "sandkeep/config/cluster.hpp"
 #include "sandkeep/config/connectors.hpp"
 #include "sandkeep/config/environments.hpp"
 #include "sandkeep/config/memory.hpp"
@@ -78,6 +79,7 @@ struct Config {
   Serving serving;
   Accounts accounts;
   std::optional<Backup> backup;
+  Cluster cluster;
 };
 
 /// Throws for an unknown key or a bad value, with its line. Relative paths start at the folder of

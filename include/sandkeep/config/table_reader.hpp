@@ -29,6 +29,9 @@ class TableReader {
   void read(const std::string& key, double& target);
   void read_count(const std::string& key, std::uint64_t& target);
   void read_size(const std::string& key, std::uint64_t& target);
+  /// A whole number below `end`, and a list of them.
+  std::optional<std::uint32_t> read_index(const std::string& key, std::uint32_t end);
+  std::set<std::uint32_t> read_indices(const std::string& key, std::uint32_t end);
 
   [[nodiscard]] bool has(const std::string& key) const { return table_.contains(key); }
   [[nodiscard]] bool has_table(const std::string& key) const { return table_[key].is_table(); }

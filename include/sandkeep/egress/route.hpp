@@ -30,6 +30,9 @@ struct Route {
   [[noreturn]] void fail_to_connect(std::string_view reason) const;
 };
 
+/// Empty if `host` has no address. Blocks.
+std::vector<Peer> resolve(const std::string& host, std::uint16_t port);
+
 /// Blocks while it resolves names. Throws Error if the rules refuse, or a name has no address.
 Route find_route(const Endpoint& destination, Traffic traffic, const Rules& rules,
                  const Upstream& upstream);

@@ -36,6 +36,8 @@ struct Upstream {
   /// Hosts to reach directly: `*`, a domain with all below it, an address or a CIDR block. A domain
   /// or an address may have a port.
   std::vector<std::string> exceptions;
+  /// CIDR blocks that count as private although their addresses are public, as a cluster's may be.
+  std::vector<std::string> private_networks;
 
   /// Reads `[http://][USER:PASSWORD@]HOST[:PORT]`; an empty `url` means no proxy. Throws Error for
   /// a bad URL, without quoting it, or for a bad exception.
@@ -46,6 +48,6 @@ struct Upstream {
   /// Null to connect directly. Throws Error if the proxy to use has a defect.
   [[nodiscard]] const UpstreamServer* server_for(const Endpoint& endpoint, Traffic traffic) const;
 };
-SANDKEEP_JSON(Upstream, for_plain_http, for_tunnels, exceptions)
+SANDKEEP_JSON(Upstream, for_plain_http, for_tunnels, exceptions, private_networks)
 
 }  // namespace sandkeep::egress

@@ -6,6 +6,10 @@
 #include "sandkeep/container/runtime.hpp"
 #include "sandkeep/sandbox/setup_cache.hpp"
 
+namespace sandkeep::cluster {
+class Peers;
+}
+
 namespace sandkeep::connectors {
 class Hub;
 }
@@ -20,6 +24,7 @@ struct Host {
   config::ConfigFile& config;
   Records& records;
   const container::Runtime& runtime;
+  cluster::Peers& peers;
   SetupCache setups;
   std::function<Timestamp()> now = timestamp_now;
   /// Frees memory for a sandbox that is about to start, or throws.

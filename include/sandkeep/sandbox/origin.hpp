@@ -16,7 +16,7 @@ struct Wishes {
   std::uint32_t hash_seed = 0;
 };
 
-std::string new_sandbox_id();
+std::string new_sandbox_id(const config::Config& config);
 /// Those that no two sandboxes share, unless one is a fork of the other.
 void draw_random_values(Details& details);
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "sandkeep/sandbox/allowance.hpp"
 #include "sandkeep/sandbox/origin.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
 #include "sandkeep/sandbox/spares.hpp"
@@ -13,7 +14,8 @@ namespace sandkeep::sandbox {
 /// All of a daemon's sandboxes. Only those that are awake or in use are in memory.
 class Registry {
  public:
-  Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime);
+  Registry(config::ConfigFile& config, Records& records, const container::Runtime& runtime,
+           cluster::Peers& peers);
 
   Host& host() { return host_; }
 
@@ -23,7 +25,9 @@ class Registry {
   /// Takes a spare if one fits, and otherwise starts nothing. The ID is on disk when this returns.
   Task<std::shared_ptr<Sandbox>> create(std::string account, Wishes wishes);
   /// A sandbox for `Sandbox::copy_from` to fill.
-  std::shared_ptr<Sandbox> begin_fork(const Sandbox& parent, const Wishes& wishes);
+  Task<std::shared_ptr<Sandbox>> begin_fork(std::shared_ptr<Sandbox> parent, Wishes wishes);
+  /// Brings back an ended or expired sandbox, if its account may have one more.
+  Task<> restore(std::shared_ptr<Sandbox> sandbox);
   /// In any phase. Another account's ID looks like an unknown one.
   std::shared_ptr<Sandbox> find(const std::string& account, std::string_view id);
   /// Waits for a restored sandbox's files, without which `find` throws `unavailable`.
@@ -35,8 +39,8 @@ class Registry {
   /// Gives all of one account's sandboxes to another.
   void transfer(const std::string& from, const std::string& to);
 
-  /// Throws if the account may have no more live sandboxes.
-  void require_allowance(const std::string& account);
+  /// The share of the memory or of the disk that is free, whichever is less.
+  [[nodiscard]] double room() const;
   /// The last trial's result, unless there is none or it is wanted `afresh`.
   Task<Trial> trial(bool afresh);
 
@@ -66,7 +70,7 @@ class Registry {
   std::optional<Pending<Trial>> trial_;
   std::optional<Pending<bool>> shedding_;
   Turnstile shedding_turns_;
-  Turnstile creations_;
+  Allowance allowance_{host_};
   bool shutting_down_ = false;
 };
 

@@ -11,6 +11,12 @@ namespace sandkeep::tools {
 Task<Json> do_resource_job(accounts::Directory& directory, const accounts::Identity& caller,
                            const mcp::Job& job);
 
+/// Empty if `uri` is not an output's.
+std::string sandbox_in_uri(std::string_view uri);
+
+/// Lets other replicas list this one's resources.
+void offer_resources(sandbox::Host& host);
+
 /// The result of `resources/read`: text if the bytes are that, and otherwise base64.
 Json describe_contents(const std::string& uri, std::string_view path, std::string bytes);
 

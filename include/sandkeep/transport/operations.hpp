@@ -22,6 +22,10 @@ struct Request {
 
   [[nodiscard]] Json& operator[](const char* key) { return frame.body.at(key); }
 
+  /// Has the command line print a sentence on standard error. An empty one is none.
+  void warn(const std::string& sentence) const {
+    if (!sentence.empty()) exchange->report({{"warning", sentence}});
+  }
   /// The sandbox that `id` names, in any phase.
   std::shared_ptr<sandbox::Sandbox> any_sandbox();
   /// The same, if it is live and its environment allows the action's tool.
@@ -46,5 +50,9 @@ const Operation* find_memory_operation(const std::string& name);
 const Operation* find_account_operation(const std::string& name);
 /// The same, among those that grant outputs to colleagues.
 const Operation* find_grant_operation(const std::string& name);
+
+// These let such operations on any replica have this one's part.
+void offer_grants(sandbox::Registry& registry);
+void offer_audit_log(accounts::Directory& directory);
 
 }  // namespace sandkeep::transport

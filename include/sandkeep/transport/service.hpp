@@ -11,4 +11,7 @@ namespace sandkeep::transport {
 Task<rpc::Handler> make_service(accounts::Directory& directory, uid_t user,
                                 std::function<void()> on_stopped);
 
+/// Lets other replicas pass on what their own sockets are asked.
+void offer_operations(accounts::Directory& directory);
+
 }  // namespace sandkeep::transport

@@ -23,6 +23,8 @@ struct Visit {
 };
 
 // In explorer_sandboxes.cpp.
+/// Lets `list_sandboxes` on any replica have this one's part.
+void offer_glances(sandbox::Registry& registry);
 Task<Response> list_sandboxes(const Visit& visit);
 Task<Response> show_summary(const Visit& visit);
 Task<Response> show_facts(const Visit& visit);

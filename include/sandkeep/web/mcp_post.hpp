@@ -51,6 +51,10 @@ class McpPost final : public mcp::Driver, public std::enable_shared_from_this<Mc
   void cancel_job(mcp::Ticket ticket) override;
   void cancel_elsewhere(const Json& id) override;
 
+  /// The open jobs that a cancellation could mean. `wanted` has `account`, `session` and `id`.
+  static std::vector<std::pair<McpPost*, mcp::Ticket>> find_jobs(BusyPosts& busy,
+                                                                 const Json& wanted);
+
  private:
   struct OpenJob {
     tools::JobRelay relay;

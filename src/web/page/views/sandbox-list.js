@@ -85,7 +85,7 @@ export function sandboxListView(signal) {
       lists,
       section(null, live),
       section(h("h2", "Earlier analyses"), closed),
-      live.length + closed.length === 0 && nothing,
+      live.length + closed.length === 0 && !listing.incomplete && nothing,
       listing.more && button("Show older analyses", showOlder, "wide"),
     );
   }
@@ -104,6 +104,7 @@ export function sandboxListView(signal) {
       return null;
     }
     draw();
+    if (listing.incomplete) throw new Error(listing.incomplete);
     return REFRESH_MS * pages;
   });
 

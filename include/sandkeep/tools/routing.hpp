@@ -1,0 +1,23 @@
+#pragma once
+
+// Which replica does what a client asks.
+
+#include "sandkeep/accounts/directory.hpp"
+#include "sandkeep/cluster/peers.hpp"
+#include "sandkeep/mcp/session.hpp"
+
+namespace sandkeep::tools {
+
+/// The home of the sandbox that a call names, or a home for the one that it makes. `call` has the
+/// tool's `name` and its `arguments`, unchecked.
+cluster::Ordinal replica_for_call(cluster::Peers& peers, const std::string& account,
+                                  const Json& call);
+
+/// `do_job`, at the replica where the job belongs.
+Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,
+                     cluster::Exchange exchange);
+
+/// Lets other replicas route jobs here.
+void offer_jobs(accounts::Directory& directory);
+
+}  // namespace sandkeep::tools

@@ -1,0 +1,1 @@
+sandkeep_layer(cluster sandkeep_config OpenSSL::SSL)

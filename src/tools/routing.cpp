@@ -1,0 +1,96 @@
+#include "sandkeep/tools/routing.hpp"
+
+#include "sandkeep/base/text.hpp"
+#include "sandkeep/sandbox/output_runs.hpp"
+#include "sandkeep/tools/jobs.hpp"
+#include "sandkeep/tools/resources.hpp"
+
+namespace sandkeep::tools {
+namespace {
+
+constexpr const char* job_service = "job";
+
+/// Empty unless `object` has such a string. What is wrong is refused where the job is done.
+std::string_view lenient_text(const Json& object, const char* name) {
+  const auto found = object.find(name);
+  if (found == object.end() || !found->is_string()) return {};
+  return trim(found->get_ref<const std::string&>());
+}
+
+std::string_view part_before(std::string_view text, char separator) {
+  return text.substr(0, text.find(separator));
+}
+
+/// Outputs need no copy on their own replica.
+cluster::Ordinal place_for_run(cluster::Peers& peers, std::string_view run) {
+  if (run.starts_with("/runs/")) run.remove_prefix(std::string_view("/runs/").size());
+  const std::string source = sandbox::sandbox_in_run_name(part_before(run, '/'));
+  return source.empty() ? peers.place() : peers.place_near(peers.home_of(source));
+}
+
+cluster::Ordinal replica_for_job(cluster::Peers& peers, const std::string& account,
+                                 const mcp::Job& job) {
+  if (job.method == "tools/call") return replica_for_call(peers, account, job.params);
+  if (job.method == "resources/read") {
+    return peers.home_of(sandbox_in_uri(lenient_text(job.params, "uri")));
+  }
+  const bool of_task = job.method.starts_with("tasks/");
+  return peers.home_of(of_task ? part_before(lenient_text(job.params, "taskId"), '.') : "");
+}
+
+Task<Json> forward_job(cluster::Peers& peers, cluster::Ordinal replica, accounts::Identity caller,
+                       mcp::Job job, cluster::Exchange exchange) {
+  Frame request{{{"caller", caller},
+                 {"method", std::move(job.method)},
+                 {"params", std::move(job.params)},
+                 {"accepts_task", job.accepts_task}}};
+  Frame reply = co_await peers.call(replica, job_service, std::move(request), std::move(exchange));
+  co_return std::move(reply.body);
+}
+
+Task<Frame> do_forwarded_job(accounts::Directory& directory, Frame request,
+                             cluster::Exchange exchange) {
+  co_await directory.ledger().first_round();
+  Json& body = request.body;
+  mcp::Job job{body.at("method"), std::move(body.at("params")), body.at("accepts_task")};
+  co_return Frame{co_await do_job(directory, body.at("caller"), std::move(job), exchange)};
+}
+
+}  // namespace
+
+cluster::Ordinal replica_for_call(cluster::Peers& peers, const std::string& account,
+                                  const Json& call) {
+  if (!peers.enabled() || !call.contains("arguments")) return peers.self();
+  const std::string_view tool = lenient_text(call, "name");
+  const auto argument = [&](const char* name) { return lenient_text(call["arguments"], name); };
+  if (tool == "new_sandbox") {
+    // A fork or a rebuild reads its source's files.
+    if (!argument("fork_of").empty()) return peers.home_of(argument("fork_of"));
+    const std::string_view source = argument("rebuild_from");
+    if (source.starts_with(cluster::sandbox_ids.prefix)) {
+      return peers.home_of(part_before(source, ':'));
+    }
+    return place_for_run(peers, source);
+  }
+  if (argument("sandbox_id") != "new") return peers.home_of(argument("sandbox_id"));
+  if (tool == "status" || tool == "remember") return peers.self();
+  // A connector's slow answer waits for the same call again, at the replica that asked for it.
+  if (tool == "call_tool") return peers.place_by(account);
+  return place_for_run(peers, argument("run"));
+}
+
+Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,
+                     cluster::Exchange exchange) {
+  cluster::Peers& peers = directory.peers();
+  const cluster::Ordinal replica = replica_for_job(peers, caller.account, job);
+  if (replica == peers.self()) {
+    return do_job(directory, std::move(caller), std::move(job), std::move(exchange));
+  }
+  return forward_job(peers, replica, std::move(caller), std::move(job), std::move(exchange));
+}
+
+void offer_jobs(accounts::Directory& directory) {
+  directory.peers().offer(job_service, std::bind_front(do_forwarded_job, std::ref(directory)));
+}
+
+}  // namespace sandkeep::tools
