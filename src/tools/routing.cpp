@@ -21,11 +21,19 @@ std::string_view part_before(std::string_view text, char separator) {
   return text.substr(0, text.find(separator));
 }
 
-/// Outputs need no copy on their own replica.
-cluster::Ordinal place_for_run(cluster::Peers& peers, std::string_view run) {
+/// The sandbox whose outputs a run's name or a path below /runs means; empty if none.
+std::string sandbox_behind(std::string_view run) {
   if (run.starts_with("/runs/")) run.remove_prefix(std::string_view("/runs/").size());
-  const std::string source = sandbox::sandbox_in_run_name(part_before(run, '/'));
-  return source.empty() ? peers.place() : peers.place_near(peers.home_of(source));
+  return sandbox::sandbox_in_run_name(part_before(run, '/'));
+}
+
+/// A fork or a rebuild reads its source's files, so it is made where those are.
+cluster::Ordinal replica_for_new_sandbox(cluster::Peers& peers, const Json& arguments) {
+  const std::string_view pins = lenient_text(arguments, "rebuild_from");
+  std::string source(lenient_text(arguments, "fork_of"));
+  if (pins.starts_with(cluster::sandbox_ids.prefix)) source = part_before(pins, ':');
+  if (pins.starts_with("/runs/")) source = sandbox_behind(pins);
+  return source.empty() ? peers.place() : peers.home_of(source);
 }
 
 cluster::Ordinal replica_for_job(cluster::Peers& peers, const std::string& account,
@@ -63,20 +71,14 @@ cluster::Ordinal replica_for_call(cluster::Peers& peers, const std::string& acco
   if (!peers.enabled() || !call.contains("arguments")) return peers.self();
   const std::string_view tool = lenient_text(call, "name");
   const auto argument = [&](const char* name) { return lenient_text(call["arguments"], name); };
-  if (tool == "new_sandbox") {
-    // A fork or a rebuild reads its source's files.
-    if (!argument("fork_of").empty()) return peers.home_of(argument("fork_of"));
-    const std::string_view source = argument("rebuild_from");
-    if (source.starts_with(cluster::sandbox_ids.prefix)) {
-      return peers.home_of(part_before(source, ':'));
-    }
-    return place_for_run(peers, source);
-  }
+  if (tool == "new_sandbox") return replica_for_new_sandbox(peers, call["arguments"]);
   if (argument("sandbox_id") != "new") return peers.home_of(argument("sandbox_id"));
   if (tool == "status" || tool == "remember") return peers.self();
   // A connector's slow answer waits for the same call again, at the replica that asked for it.
   if (tool == "call_tool") return peers.place_by(account);
-  return place_for_run(peers, argument("run"));
+  // Outputs need no copy on their own replica.
+  const std::string source = sandbox_behind(argument("run"));
+  return source.empty() ? peers.place() : peers.place_near(peers.home_of(source));
 }
 
 Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,

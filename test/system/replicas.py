@@ -20,7 +20,8 @@ class Cluster:
 
     def __init__(self, size):
         self.servers = [Server() for _ in range(size)]
-        self.ports = free_ports(size)
+        ports = free_ports(2 * size)
+        self.ports, self._http_ports = ports[:size], ports[size:]
         self.sites = [None] * size
         key = secrets.token_hex(32)
         for server in self.servers:
@@ -45,7 +46,7 @@ class Cluster:
             )
 
     def start(self, replica):
-        self.sites[replica] = Site(self.servers[replica])
+        self.sites[replica] = Site(self.servers[replica], f"127.0.0.1:{self._http_ports[replica]}")
 
     def states(self, replica):
         return [row["state"] for row in self.servers[replica].json("replicas")]

@@ -148,7 +148,10 @@ def test_code_sent_again_after_hanging_up_joins_its_first_run(cluster, boxes):
 def test_a_session_ends_everywhere(cluster):
     client = cluster.client(0)
     session = {"Mcp-Session-Id": client.session}
-    assert cluster.sites[1].request("DELETE", "/mcp", token=client.token, headers=session).status == 200
+    assert (
+        cluster.sites[1].request("DELETE", "/mcp", token=client.token, headers=session).status
+        == 200
+    )
     client.site = cluster.sites[2]
     assert client.post(client.message("ping")).status == 404
 
@@ -158,7 +161,9 @@ def test_links_work_through_any_replica(cluster, boxes):
     upload = box.call("share_file", path="a file", upload=True).meta["url"]
     with cluster.sites[0].socket() as broken:
         path = upload[upload.index("/uploads/") :]
-        broken.sendall(f"PUT {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n1".encode())
+        broken.sendall(
+            f"PUT {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n1".encode()
+        )
         broken.shutdown(socket.SHUT_WR)
         assert broken.recv(12) == b"HTTP/1.1 400"
     assert cluster.sites[0].request("PUT", upload, data).status == 201
@@ -173,10 +178,9 @@ def test_links_work_through_any_replica(cluster, boxes):
 
 def test_a_browser_signs_in_once_and_sees_everything(cluster, boxes):
     browser = Browser(cluster.sites[1], cluster.token)
-    browser.cookie = "; ".join(
-        f"{Browser(site, cluster.token).cookie.partition('=')[0]}={browser.cookie.partition('=')[2]}"
-        for site in cluster.sites
-    )  # A cookie is named after the Host, which a load balancer makes the same for all.
+    # A cookie is named after the Host, which a load balancer makes the same for all.
+    names = [Browser(site, cluster.token).cookie.partition("=")[0] for site in cluster.sites]
+    browser.cookie = "; ".join(f"{name}={browser.cookie.partition('=')[2]}" for name in names)
     for browser.site in cluster.sites:
         listing = browser.get("sandboxes")
         assert {box.id for box in boxes} <= {each["sandbox_id"] for each in listing["live"]}
@@ -199,7 +203,9 @@ def test_memories_are_the_same_everywhere(cluster, boxes):
 def test_outputs_on_another_replica_mount_as_a_copy(cluster, boxes):
     source, reader = boxes[1], boxes[2]
     run = f"outputs-{source.id}"
-    survey = "find . -printf '%y %p %l\\n' | sort | cat -v; find . -type f | sort | xargs cat | md5sum"
+    survey = (
+        "find . -printf '%y %p %l\\n' | sort | cat -v; find . -type f | sort | xargs cat | md5sum"
+    )
     source.bash(
         "cd /outputs; mkdir -p deep/empty gone; head -c 9M /dev/urandom > deep/large; "
         r"echo odd > $'\xff'; ln -s /etc link; echo old > gone/file; mkfifo /outputs/pipe; cd -"
@@ -216,7 +222,9 @@ def test_outputs_on_another_replica_mount_as_a_copy(cluster, boxes):
 
     assert same()
     assert "Read-only" in reader.bash(f"touch /runs/{run}/new").text
-    source.bash("(cd /outputs; rm -r gone link; mkdir link; echo new | tee link/passwd gone >> deep/large)")
+    source.bash(
+        "(cd /outputs; rm -r gone link; mkdir link; echo new | tee link/passwd gone >> deep/large)"
+    )
     assert not same()
     reader.call("mount_run", run=run)
     assert same()
@@ -224,10 +232,21 @@ def test_outputs_on_another_replica_mount_as_a_copy(cluster, boxes):
     cluster.servers[0].cli("hibernate", reader.id)
     with cluster.without(1):
         assert reader.bash(f"cat /runs/{run}/link/passwd").text.startswith("new")
-    boxes[1] = cluster.through(1, source)
     fork = cluster.client(0).sandbox(fork_of=reader.id)
     assert cluster.home_of(fork.id) == 2
     assert fork.bash(f"cat /runs/{run}/gone").text.startswith("new")
+
+
+def test_what_is_made_from_a_sandbox_is_made_beside_it(cluster, boxes):
+    client, source = cluster.client(0), boxes[2]
+    source.bash("touch /outputs/none.txt")
+    cluster.settle()
+    made = [client.call("mount_run", sandbox_id="new", run=f"outputs-{source.id}")]
+    assert "copy" not in made[0].output
+    cluster.configure(closed=[2])
+    for pins in (f"{source.id}:/outputs/none.txt", f"/runs/outputs-{source.id}/none.txt"):
+        made.append(client.call("new_sandbox", rebuild_from=pins))
+    assert [cluster.home_of(result.meta["sandbox_id"]) for result in made] == [2, 2, 2]
 
 
 def test_a_grant_holds_and_ends_across_replicas(cluster, boxes):
@@ -260,8 +279,15 @@ def test_new_sandboxes_go_to_open_replicas_with_room(cluster, boxes):
     cluster.configure(closed=[0])
     assert gains(2) == [0, 1, 1]
     assert cluster.through(1, boxes[0]).python("home").output == "0"
+    cluster.configure(closed=[0, 2])
+    made = client.call("bash", sandbox_id="new", command="true").meta["sandbox_id"]
+    assert cluster.home_of(made) == 1
+    before = counts()
+    assert cluster.servers[0].cli("run", "new", input="print(1)").stdout == "1\n"
+    assert counts()[1] == before[1] + 1
 
     cluster.configure()
+    cluster.settle()
     config = cluster.servers[1].config
     config.write_text(f'disk_reserve = "1000000GiB"\n{config.read_text()}')
     wait_until(lambda: cluster.servers[0].json("replicas")[1]["room_percent"] == 0)
@@ -328,14 +354,13 @@ def test_a_home_that_is_down_is_said_to_be_so(cluster, boxes):
         assert "incomplete: replica 2" in listing
         assert boxes[0].id in listing
         assert "incomplete" in cluster.servers[0].cli("ls").stderr
-        assert "replica 2" in site.request("GET", "/api/sandboxes", token=cluster.token).json()["incomplete"]
+        assert "replica 2" in Browser(site, cluster.token).get("sandboxes")["incomplete"]
         assert "dev.sandkeep/incomplete" in box.client.request("resources/list")["_meta"]
         with pytest.raises(ProtocolError, match=UNREACHABLE):
             box.client.request("resources/read", uri=f"sandkeep://outputs/{box.id}/home")
         assert site.request("GET", link).status == 503
         assert not any(box.client.call("new_sandbox").is_error for _ in EVERY)
         assert cluster.states(0) == ["open", "open", "unreachable"]
-    boxes[2] = cluster.through(2, box)
     box.open_gate("crash")
     assert box.bash("cat crash.runs").output == "ran"
     assert box.python("home").output == "2"
@@ -348,6 +373,16 @@ def test_a_home_that_is_down_is_said_to_be_so(cluster, boxes):
     assert box.python("home").output == "2"
 
 
+def test_a_replica_that_lost_its_state_gets_the_tokens_back(cluster):
+    kept, revoked = (cluster.sites[0].token("veteran") for _ in range(2))
+    cluster.servers[0].cli("token", "revoke", revoked)
+    with cluster.without(0):
+        for file in (cluster.servers[0].state / "records").glob("accounts.db*"):
+            file.unlink()
+    assert cluster.sites[0].first_token is None
+    assert [status_with(cluster, 0, token) for token in (kept, revoked)] == [200, 401]
+
+
 def test_tokens_are_made_used_and_revoked_without_replica_0(cluster, boxes):
     old = cluster.sites[0].token("early")
     with cluster.without(0):
@@ -356,7 +391,6 @@ def test_tokens_are_made_used_and_revoked_without_replica_0(cluster, boxes):
         assert "not reached replica 0" in cluster.servers[2].cli("token", "revoke", old).stderr
         assert [status_with(cluster, 1, old), status_with(cluster, 2, new)] == [401, 200]
         assert UNREACHABLE in cluster.client(1).call("recall", query="anything").text
-    boxes[0] = cluster.through(0, boxes[0])
     assert [status_with(cluster, 0, token) for token in (old, new)] == [401, 200]
 
 
@@ -376,7 +410,6 @@ def test_only_the_shared_key_joins(cluster, boxes):
                 assert "another key" in cluster.through(0, boxes[1]).python("home").text
         finally:
             (server.folder / "key").write_text(key)
-    boxes[1] = cluster.through(1, boxes[1])
 
 
 def test_a_sandbox_cannot_reach_the_port_of_the_replicas(cluster):
