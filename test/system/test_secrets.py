@@ -130,3 +130,21 @@ def test_secret_files_as_people_save_them(server, client, key_file, saved, outco
     result = client.call("bash", sandbox_id="new", command="echo ${#KEY}")
     assert outcome in result.text.splitlines()[0]
     assert result.is_error == (outcome != "8")
+
+
+def test_a_snapshot_that_is_being_written_has_no_secret(server, client):
+    box = client.sandbox()
+    # The largest is saved last, and looks at the draft. A fork writes the long list.
+    made = box.python("""import glob, os
+text = ("." * 1000 + os.environ["TOKEN"]) * 5000
+rows = [f"{n} {os.environ['TOKEN']}" for n in range(200_000)]
+class Spy(bytes):
+    def __reduce__(self):
+        draft = open(*glob.glob("/.sandkeep/drafts/snapshot-*"), "rb").read()
+        return tuple, ([len(draft) > 8e6, os.environb[b"TOKEN"] in draft],)
+spy = Spy(50 << 20)""")
+    assert made.output == ""
+    server.cli("hibernate", box.id)
+    assert_nothing_stored(server)
+    whole = "text.count(os.environ['TOKEN']), ''.join(rows).count(os.environ['TOKEN'])"
+    assert box.python(f"spy, {whole}").text.startswith("((True, False), 5000, 200000)")

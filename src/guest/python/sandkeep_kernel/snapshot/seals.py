@@ -1,12 +1,11 @@
 """Keeps secrets that variables hold from lying in a snapshot as plain text.
 
-Each occurrence is blanked in the file, and its bytes go into the index, encrypted under a key that
-the daemon keeps. So a variable comes back whole, even after its secret has been changed.
+Each occurrence is blanked before it is written, and its bytes go into the index, encrypted under a
+key that the daemon keeps. So a variable comes back whole, even after its secret has been changed.
 """
 
 import bisect
 import hashlib
-import mmap
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -33,21 +32,14 @@ class Sealer:
     def for_request(cls, request: Message) -> "Sealer":
         return cls(request.get("seal_key", ""), list(request.get("secrets", {}).values()))
 
-    def seal(self, descriptor: int, start: int) -> Seals:
-        """Blank each secret in the file from `start` on."""
-        secrets = _former_secrets | {secret.encode() for secret in self.secrets}
-        if not secrets or os.fstat(descriptor).st_size <= start:
+    def values(self) -> list[bytes]:
+        """All that must be blanked."""
+        return sorted(_former_secrets | {secret.encode() for secret in self.secrets})
+
+    def seal(self, places: list[tuple[int, bytes]]) -> Seals:
+        """Encrypt the secrets that were blanked, which come with their offsets and in order."""
+        if not places:
             return Seals([], "")
-        found: dict[int, bytes] = {}
-        with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as file:
-            for secret in sorted(secrets, key=len, reverse=True):
-                end = start
-                while (offset := file.find(secret, end)) >= 0:
-                    end = offset + len(secret)
-                    # A secret that overlaps a blank could match only if it had a NUL.
-                    found[offset] = secret
-                    os.pwrite(descriptor, bytes(len(secret)), offset)
-        places = sorted(found.items())
         nonce = os.urandom(_NONCE_BYTES)
         encrypted = self._cipher(nonce, b"".join(secret for _, secret in places))
         extents = [Extent(offset, len(secret)) for offset, secret in places]

@@ -49,7 +49,7 @@ def run(job: Job, pipe: int) -> NoReturn:
         while not (writer := _pickle_all(job, report)):
             pass
         report("finishing")
-        writer.finish(job.unsaved, job.sealer)
+        writer.finish(job.unsaved)
         report("done")
     except DiskError as error:
         report("error", str(error))
@@ -75,7 +75,7 @@ def _detach(inherited: list[descriptors.Descriptor]) -> None:
 
 def _pickle_all(job: Job, report: Callable[..., None]) -> Writer | None:
     """Make one pass. A failure leaves half an object in the memo, so the pass must be repeated."""
-    writer = Writer(job.file)
+    writer = Writer(job.file, job.sealer, job.scratch_folder)
     pickler = Pickler(Context(writer, job.namespace, job.scratch_folder))
     spoiled = False
     for item in job.items:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import libc
 from . import layout
+from .blanks import Blanker
 from .layout import Extent, Index, Record, Region
 from .seals import Sealer
 
@@ -31,8 +32,11 @@ class Reference:
 class Writer:
     """Appends at the descriptor's own offset, so that a forked process can continue the file."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, sealer: Sealer, scratch_folder: str) -> None:
         self._descriptor = descriptor
+        self._sealer = sealer
+        secrets = sealer.values()
+        self._blanker = Blanker(descriptor, secrets, scratch_folder) if secrets else None
         self._records: list[Record] = []
         self._memory: list[tuple[int, int, object]] = []  # Address, size and owner.
         os.ftruncate(descriptor, 0)
@@ -69,7 +73,7 @@ class Writer:
         self._memory.append((address, size, owner))
         return Reference(("region", len(self._memory) - 1))
 
-    def finish(self, unsaved: dict[str, str], sealer: Sealer) -> None:
+    def finish(self, unsaved: dict[str, str]) -> None:
         spans, regions = _merge([(address, size) for address, size, _ in self._memory])
         space = os.fstatvfs(self._descriptor)
         needed, free = sum(end - start for start, end in spans), space.f_bavail * space.f_frsize
@@ -79,8 +83,9 @@ class Writer:
                 f"{reason}: the snapshot needs {needed} more bytes, and {free} are free"
             )
         blocks = [self._append_block(start, end - start) for start, end in spans]
-        seals = sealer.seal(self._descriptor, layout.HEADER.size)
-        reasons = {name: sealer.redact(reason) for name, reason in unsaved.items()}
+        seals = self._sealer.seal(self._blanker.places() if self._blanker else [])
+        self._blanker = None  # The index must stay as its checksum says.
+        reasons = {name: self._sealer.redact(reason) for name, reason in unsaved.items()}
         index = Index(self._records, blocks, regions, reasons, seals)
         header, encoded = layout.encode_index(index, self.position)
         self.append(encoded)
@@ -93,8 +98,13 @@ class Writer:
         start = position = self.position
         try:
             while rest:
-                written = os.write(self._descriptor, rest[: _WINDOW - position % _WINDOW])
-                rest, position = rest[written:], position + written
+                size = _WINDOW - position % _WINDOW
+                piece, rest = rest[:size], rest[size:]
+                if self._blanker:
+                    piece = self._blanker.blank(piece, position)
+                while piece:
+                    written = os.write(self._descriptor, piece)
+                    piece, position = piece[written:], position + written
                 if position % _WINDOW == 0:
                     self._write_back(position)
         except OSError as error:
