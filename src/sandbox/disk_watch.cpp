@@ -8,29 +8,35 @@
 namespace sandkeep::sandbox {
 namespace {
 
+bool is_named_as_snapshot(std::string_view name) {
+  return name.starts_with("snapshot-") || name.starts_with("rescue-") ||
+         name.starts_with("scratch-");
+}
+
 /// Snapshots are outside the disk limit. But a step can write where they are drafted, so all else
-/// there counts, and so do snapshots beyond the four that a sandbox may need at once. Blocks.
+/// there counts, and so do snapshots beyond the four that a sandbox may need at once. Each entry is
+/// measured once, or a growing draft would pass for a step's doing. Blocks.
 std::uint64_t usage_beside_snapshots(const Folders& folders, std::uint64_t memory_limit) {
-  constexpr std::size_t max_examined = 64;
+  constexpr std::size_t max_examined = 32;
   std::uint64_t saved = 0;
-  bool strays = false;
+  std::uint64_t strays = 0;
   for (const fs::path& place : {folders.drafts, folders.snapshots}) {
     const Fd folder(::open(place.c_str(), O_PATH | O_CLOEXEC));
     if (!folder) continue;
     const std::vector<std::string> names = list_folder(folder, max_examined);
-    strays |= names.size() == max_examined;
+    if (names.size() == max_examined) {
+      strays += container::disk_usage({place});
+      continue;
+    }
     for (const std::string& name : names) {
       struct stat facts{};
       if (::fstatat(folder.get(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0) continue;
-      const bool is_snapshot =
-          S_ISREG(facts.st_mode) && (name.starts_with("snapshot-") || name.starts_with("rescue-"));
-      if (is_snapshot) saved += facts.st_blocks * S_BLKSIZE;
-      strays |= !is_snapshot;
+      (is_named_as_snapshot(name) ? saved : strays) += S_ISDIR(facts.st_mode)
+                                                           ? container::disk_usage({place / name})
+                                                           : facts.st_blocks * S_BLKSIZE;
     }
   }
-  const std::uint64_t all =
-      strays ? container::disk_usage({folders.drafts, folders.snapshots}) : saved;
-  return all - std::min({all, saved, 4 * memory_limit});
+  return strays + saved - std::min(saved, 4 * memory_limit);
 }
 
 }  // namespace
