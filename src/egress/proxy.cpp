@@ -46,6 +46,8 @@ class Proxy::Server {
 
   void close() {
     gateway_.close();
+    // Frees the port even while a child that is just starting has a copy of the descriptor.
+    ::shutdown(listener_.native_handle(), SHUT_RDWR);
     listener_.close();
     for (const auto& client : clients_) client->abort();
     changed_.notify_all();

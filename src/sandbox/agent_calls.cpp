@@ -107,6 +107,12 @@ void cap_memory_figures(Json& reply, std::string_view operation, std::uint64_t l
   if (operation == "inspect") cap(reply["vitals"], "memory");
 }
 
+/// These two are passed on under the published schema of results.
+bool fits_result_schema(const Json& reply) {
+  const std::string path = reply.value("output_path", "");
+  return reply.value("exit_code", 0) <= UINT8_MAX && (path.empty() || path.starts_with('/'));
+}
+
 }  // namespace
 
 std::shared_ptr<rpc::Client> agent_client(Fd socket) {
@@ -135,6 +141,7 @@ Task<Frame> call_agent(std::shared_ptr<rpc::Client> agent, std::string operation
   for (const std::string& key : form.required) {
     if (!reply.body.contains(key)) blame_agent(operation, fmt::format("`{}` is missing", key));
   }
+  if (!fits_result_schema(reply.body)) blame_agent(operation, "an impossible exit code or path");
   cap_memory_figures(reply.body, operation, memory_limit);
   co_return reply;
 }
