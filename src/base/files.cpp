@@ -28,6 +28,20 @@ fs::path link_target(fs::path path) {
   return path;
 }
 
+constexpr std::string_view draft_prefix = ".sandkeep-";
+constexpr std::size_t draft_token_size = 8;
+
+fs::path place_draft(const fs::path& beside, std::span<const fs::path> folders) {
+  const auto device_of = [](const fs::path& folder) {
+    struct stat status{};
+    return ::stat(folder.c_str(), &status) == 0 ? std::optional(status.st_dev) : std::nullopt;
+  };
+  const auto device = folders.empty() ? std::nullopt : device_of(beside);
+  const auto found = device ? std::ranges::find(folders, device, device_of) : folders.end();
+  return (found == folders.end() ? beside : *found) /
+         fmt::format("{}{}", draft_prefix, random_token(draft_token_size));
+}
+
 }  // namespace
 
 Fd open_path(const fs::path& path, int flags, mode_t mode) {
@@ -126,9 +140,9 @@ void flush_file_system(const fs::path& path) {
   check(::syncfs(open_path(path, O_RDONLY).get()), "flush the disk of", path.native());
 }
 
-AtomicFile::AtomicFile(const fs::path& destination)
+AtomicFile::AtomicFile(const fs::path& destination, std::span<const fs::path> draft_folders)
     : destination_(link_target(fs::absolute(destination))),
-      draft_(destination_.parent_path() / (".sandkeep-" + random_token(8))) {
+      draft_(place_draft(destination_.parent_path(), draft_folders)) {
   struct stat existing{};
   const bool replaces = ::stat(destination_.c_str(), &existing) == 0;
   if (replaces && !S_ISREG(existing.st_mode)) {
@@ -154,6 +168,14 @@ void AtomicFile::commit() {
   check(::rename(draft_.c_str(), destination_.c_str()), "write", name);
   file_.close();
   check(::fsync(open_path(destination_.parent_path(), O_RDONLY).get()), "write", name);
+}
+
+void remove_drafts(const fs::path& folder) {
+  for (const std::string& name : list_folder(open_path(folder, O_RDONLY))) {
+    if (name.starts_with(draft_prefix) && name.size() == draft_prefix.size() + draft_token_size) {
+      ::unlink((folder / name).c_str());
+    }
+  }
 }
 
 void replace_file(const fs::path& path, std::string_view bytes) {

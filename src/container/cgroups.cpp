@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <map>
 #include <thread>
@@ -125,7 +126,7 @@ void Cgroups::prepare_v1(const std::string& child, const Resources& resources,
   try_write_file(memory / "memory.memsw.limit_in_bytes", std::to_string(resources.memory_limit));
   set_limit(make("pids") / "pids.max", resources.pids_limit + agent_pids);
   const fs::path cpu = make("cpu");
-  set_limit(cpu / "cpu.shares", 1024 * cpu_share(resources));
+  weigh(child, resources, 1);
   if (resources.cpu_limit > 0)
     set_limit(cpu / "cpu.cfs_quota_us", resources.cpu_limit * cpu_period_us);
 }
@@ -145,8 +146,20 @@ void Cgroups::prepare_v2(const fs::path& group, const Resources& resources,
   set_limit(group / "memory.low", resources.memory_reservation);
   try_write_file(group / "memory.swap.max", "0");
   set_limit(group / "pids.max", resources.pids_limit + agent_pids);
-  if (fs::exists(group / "cpu.weight")) set_limit(group / "cpu.weight", 100 * cpu_share(resources));
+  weigh(group.filename(), resources, 1);
   if (resources.cpu_limit > 0) set_limit(group / "cpu.max", resources.cpu_limit * cpu_period_us);
+}
+
+void Cgroups::weigh(const std::string& child, const Resources& resources, unsigned parts) const {
+  const double share = cpu_share(resources) / parts;
+  const auto write = [](const fs::path& file, double weight) {
+    try_write_file(file, std::to_string(std::max(std::lround(weight), 1L)));
+  };
+  if (unified_parent_) {
+    write(*unified_parent_ / name_ / child / "cpu.weight", 100 * share);
+  } else {
+    write(own_cgroups()["cpu"] / name_ / child / "cpu.shares", 1024 * share);
+  }
 }
 
 std::vector<fs::path> Cgroups::folders_of(const std::string& child) const {

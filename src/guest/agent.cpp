@@ -71,6 +71,7 @@ class Agent {
   Task<Frame> hello(Frame /*request*/) {
     // Steps run as the same user. This keeps them out of the agent's memory and descriptors.
     ::prctl(PR_SET_DUMPABLE, 0);
+    files_.drop_uploads(never);  // Their daemon is gone.
     co_return Frame{{{"version", protocol_version}}};
   }
 
@@ -144,6 +145,7 @@ class Agent {
 
   Vitals current_vitals() {
     std::erase_if(terminals_, [](const auto& entry) { return entry.second->abandoned(); });
+    files_.drop_uploads(Deadline::clock::now());
     Vitals vitals = measure_vitals(interpreter_, guard_);
     vitals.terminals = terminals_.size();
     vitals.packages_changed_at = steps_.packages().changed_at();

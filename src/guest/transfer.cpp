@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include <array>
+
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/guest/layout.hpp"
 #include "sandkeep/guest/standing_thread.hpp"
 
 namespace sandkeep::guest {
@@ -27,6 +30,13 @@ Frame list_for_copy(const Fd& folder) {
   }
   listing.body["skipped"] = skipped;
   return listing;
+}
+
+/// One on each file system that is kept, so that the next start knows where to look.
+const std::array<fs::path, 2>& draft_folders() {
+  static const std::array<fs::path, 2> folders{fs::path(layout::programs).parent_path(),
+                                               layout::outputs};
+  return folders;
 }
 
 void make_parents(const fs::path& path) {
@@ -67,10 +77,22 @@ Frame read_piece(const Fd& file, std::uint64_t offset) {
           read_all(file.get(), transfer_chunk)};
 }
 
+FileWriter::FileWriter() {
+  for (const fs::path& folder : draft_folders()) {
+    try {
+      remove_drafts(folder);
+    } catch (const Error& error) {
+      // A step may have closed the folder, which must not keep the sandbox from starting.
+      fmt::print(stderr, "{}\n", error.what());
+    }
+  }
+}
+
+void FileWriter::drop_uploads(Deadline time) {
+  std::erase_if(uploads_, [&](const auto& upload) { return upload.second.abandoned_at < time; });
+}
+
 Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::string bytes) {
-  std::erase_if(uploads_, [](const auto& upload) {
-    return upload.second.abandoned_at < Deadline::clock::now();
-  });
   std::shared_ptr<AtomicFile> file;
   if (piece.offset > 0) {
     const auto upload = uploads_.extract(piece.upload);
@@ -85,7 +107,7 @@ Task<std::uint64_t> FileWriter::write(fs::path path, FilePiece piece, std::strin
     if (piece.append && fs::is_regular_file(path)) return append_to(path, bytes);
     if (!file) {
       make_parents(path);
-      file = std::make_shared<AtomicFile>(path);
+      file = std::make_shared<AtomicFile>(path, draft_folders());
     }
     file->write(bytes);
     if (piece.executable) ::fchmod(file->fd().get(), 0755);

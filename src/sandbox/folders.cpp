@@ -54,7 +54,8 @@ std::vector<std::string> environment_for(const container::ImageInfo& image) {
 Folders::Folders(const fs::path& state_dir, const std::string& id)
     : home(state_dir / "sandboxes" / id),
       outputs(state_dir / "outputs" / id),
-      trash(state_dir / "trash" / id) {}
+      trash(state_dir / "trash" / id),
+      runtime_notes(state_dir / "containers" / id) {}
 
 void Folders::create() const {
   for (const fs::path& folder : {layer / "work", snapshots, inbox, mount_points}) {

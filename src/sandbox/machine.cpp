@@ -6,6 +6,7 @@
 #include "sandkeep/container/trees.hpp"
 #include "sandkeep/guest/layout.hpp"
 #include "sandkeep/sandbox/agent_calls.hpp"
+#include "sandkeep/sandbox/checkpoint.hpp"
 
 namespace sandkeep::sandbox {
 
@@ -32,7 +33,6 @@ Task<> Machine::restore(container::Plan plan) {
   co_await destroy();
   std::ranges::move(co_await runs_.prepare_restore(), std::back_inserter(plan.shares));
   co_await launch([&] { return runtime_.restore(plan, folders_.checkpoint); });
-  co_await off_loop([&] { container::remove_tree(folders_.checkpoint); });
 }
 
 Task<> Machine::launch(std::function<container::Instance()> start, guest::NamedValues secrets) {
@@ -56,9 +56,10 @@ Task<> Machine::checkpoint(container::Plan plan) {
   co_await ask("prepare_dump", {}, deadline_in(agent_patience));
   stop_listening();
   co_await std::exchange(agent_, nullptr)->hang_up(deadline_in(agent_patience));
-  const auto remove_images = [&] { container::remove_tree(folders_.checkpoint); };
+  const auto remove_images = [&] { Checkpoint(folders_).remove(); };
   co_await off_loop(remove_images);
   fs::create_directory(folders_.checkpoint);
+  Checkpoint(folders_).mark_dump();
   if (const auto failure =
           co_await failure_of(off_loop([&] { runtime_.checkpoint(plan, folders_.checkpoint); }))) {
     co_await off_loop(remove_images);
@@ -68,12 +69,21 @@ Task<> Machine::checkpoint(container::Plan plan) {
   co_await off_loop([&] { flush_file_system(folders_.home); });
 }
 
+Task<> Machine::settle() {
+  co_await runtime_.orphans().outwait(record_.id);
+  const Checkpoint checkpoint(folders_);
+  if (running() || !checkpoint.marked()) co_return;
+  co_await off_loop([&] { checkpoint.finish(); });
+  container_ = runtime_.find(record_.id);
+}
+
 void Machine::disconnect() {
   stop_listening();
   if (agent_) std::exchange(agent_, nullptr)->close();
 }
 
 Task<> Machine::discard() {
+  co_await runtime_.orphans().outwait(record_.id);
   // The files go first, since it is by its container that a later daemon would find them.
   if (const auto container = container_) co_await off_loop([&] { container->process->kill(); });
   co_await off_loop([&] {
@@ -85,6 +95,7 @@ Task<> Machine::discard() {
 
 Task<> Machine::destroy() {
   disconnect();
+  co_await runtime_.orphans().outwait(record_.id);
   co_await runs_.stop();
   co_await off_loop([&] { runtime_.destroy(record_.id); });
   container_.reset();
@@ -95,6 +106,8 @@ Task<> Machine::connect(guest::NamedValues secrets) {
   const std::shared_ptr<Passage> passage = Passage::into(running_container(), record_.id);
   passage_ = passage;
   auto [socket, listener, script_listener] = co_await passage->open();
+  // The processes have run on from any checkpoint, which no longer fits the files.
+  if (fs::exists(folders_.checkpoint)) co_await off_loop([&] { Checkpoint(folders_).remove(); });
   if (listener) open_proxy(std::move(listener), passage);
   if (script_listener && host_.attend_script) {
     script_port_.emplace(std::move(script_listener),

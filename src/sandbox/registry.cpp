@@ -1,14 +1,17 @@
 #include "sandkeep/sandbox/registry.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/images.hpp"
-#include "sandkeep/container/trees.hpp"
 #include "sandkeep/sandbox/copies.hpp"
+#include "sandkeep/sandbox/fair_shares.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
+#include "sandkeep/sandbox/strays.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
@@ -170,7 +173,10 @@ std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
 
 Task<> Registry::keep_house() {
   for (const std::string& id : host_.records.unsettled()) attempt(id, [&] { load(id); });
-  start(remove_strays());
+  const fs::path homes = host_.config.current()->state_dir / "sandboxes";
+  strays_removed_.emplace(
+      remove_strays(host_.runtime.list(), list_folder(open_path(homes, O_RDONLY))));
+  start(keep_shares_fair(host_, sandboxes_));
   start(tidy_up());
   for (;;) {
     attempt("housekeeping", [&] { tend_all(); });
@@ -179,20 +185,26 @@ Task<> Registry::keep_house() {
 }
 
 /// Clears away what a crash left and no sandbox needs.
-Task<> Registry::remove_strays() {
-  for (const std::string& id : host_.runtime.list()) {
-    if (const std::shared_ptr<Sandbox> sandbox = load(id)) {
-      co_await sandbox->clear_remains();
-    } else {
-      const SandboxRecord unrecorded{.id = id};
-      const Folders folders(host_.config.current()->state_dir, id);
-      co_await Machine(host_, unrecorded, folders).discard();
+Task<bool> Registry::remove_strays(std::vector<std::string> containers,
+                                   std::vector<std::string> homes) {
+  for (const std::string& id : containers) {
+    if (const auto failure = co_await failure_of(remove_stray(id))) {
+      log_warning(fmt::format("{}: {}", id, *failure));
     }
   }
-  for (const fs::path& doomed :
-       fs::directory_iterator(host_.config.current()->state_dir / "trash")) {
-    co_await off_loop([&] { container::remove_tree(doomed); });
+  if (const auto failure = co_await failure_of(remove_stray_folders(host_, std::move(homes)))) {
+    log_warning(*failure);
   }
+  co_return true;
+}
+
+Task<> Registry::remove_stray(std::string id) {
+  if (const std::shared_ptr<Sandbox> sandbox = load(id))
+    co_return co_await sandbox->clear_remains();
+  if (host_.records.find(id)) co_return;  // Its files are still to come from a backup.
+  const SandboxRecord unrecorded{.id = id};
+  const Folders folders(host_.config.current()->state_dir, id);
+  co_await Machine(host_, unrecorded, folders).discard();
 }
 
 /// What can wait until the daemon's first callers have been served.
@@ -270,6 +282,8 @@ Task<> Registry::make_room(std::uint64_t bytes) {
 }
 
 Task<Trial> Registry::trial(bool afresh) {
+  // The last daemon's trial may be among them, under the same name.
+  if (strays_removed_) co_await strays_removed_->wait();
   if (!trial_ || (afresh && trial_->done())) {
     trial_.emplace(run_trial(host_));
   }
@@ -283,6 +297,12 @@ Task<bool> Registry::can_checkpoint() {
     co_return false;
   const Trial outcome = co_await trial(false);
   const bool works = outcome.checkpoint_problem.empty();
+  // A full disk fails the trial, but must not rule out the exact way for good.
+  const std::shared_ptr<const config::Config> config = host_.config.current();
+  if (!works && free_space(config->state_dir) < config->disk_reserve + 16 * mib && trial_ &&
+      trial_->done()) {
+    trial_.reset();
+  }
   co_return works;
 }
 
@@ -306,6 +326,7 @@ Task<Json> Registry::shut_down(Force force) {
       all_asleep = false;
     }
   }
+  if (strays_removed_) co_await strays_removed_->wait();
   if (trial_) co_await trial_->wait();
   co_await host_.records.flush();
   shutting_down_ = all_asleep;

@@ -3,6 +3,7 @@
 
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/sandbox/checkpoint.hpp"
 #include "sandkeep/sandbox/log.hpp"
 #include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/sandbox.hpp"
@@ -13,7 +14,14 @@ namespace {
 
 constexpr const char* unexpected_stop =
     "The sandbox had stopped unexpectedly, as in a reboot; its background jobs are gone.";
+constexpr const char* full_disk =
+    "The sandbox cannot start while the host's disk is full. Nothing is lost; ask the user to free "
+    "some space.";
 constexpr Duration brief_patience = std::chrono::seconds(30);
+
+bool disk_is_full(const Folders& folders) {
+  return free_space(folders.home.parent_path()) < 2 * mib;
+}
 
 /// What ending the container would cost besides the interpreter's state; empty if nothing.
 std::string describe_losses(const guest::Vitals& usage) {
@@ -30,8 +38,11 @@ void Sandbox::recover() {
   if (machine_.running()) {
     note_unsaved();
     if (record_.details.setup.pending() && record_.phase == Phase::live) begin_setup();
-  } else if (record_.power != Power::hibernated) {
+  } else if (record_.power != Power::hibernated && !Checkpoint(folders_).marked()) {
+    // A power cut may also have taken the record of the first steps.
+    const bool knows_of_none = record_.variables_step == 0 && !record_.details.setup.pending();
     go_cold(unexpected_stop);
+    if (knows_of_none) leave_note("No variables had been saved yet.");
   }
   steps_.resume();
 }
@@ -77,6 +88,8 @@ Task<bool> Sandbox::reconnect() {
 Task<bool> Sandbox::reattach() {
   if (record_.power == Power::hibernated) co_return false;
   if (machine_.connected()) co_return true;
+  co_await machine_.settle();
+  const bool checkpointed = !machine_.running() && Checkpoint(folders_).marked();
   std::optional<std::string> failure;
   if (machine_.running()) {
     // The daemon that started it may have died before it gave the agent the secrets.
@@ -91,7 +104,11 @@ Task<bool> Sandbox::reattach() {
     fail(ErrorCode::unavailable, "{}", *failure);
   }
   co_await machine_.destroy();
-  go_cold(unexpected_stop);
+  if (checkpointed) {
+    note_checkpointed();
+  } else {
+    go_cold(unexpected_stop);
+  }
   co_return false;
 }
 
@@ -127,6 +144,7 @@ Task<> Sandbox::power_up() {
 
   // Flushed, so that a power cut is told from a clean sleep, and since a checkpoint no longer fits
   // the files once its processes have run on.
+  if (details.checkpointed) Checkpoint(folders_).mark_restore();
   const bool checkpointed = std::exchange(details.checkpointed, false);
   record_.power = Power::awake;
   try {
@@ -137,9 +155,18 @@ Task<> Sandbox::power_up() {
     record_.power = Power::hibernated;
     throw;
   }
+  const bool was_full = disk_is_full(folders_);
+  // runc and CRIU do not always say so.
+  const auto blames_disk = [&](std::string_view failure) {
+    return was_full || disk_is_full(folders_) || failure.contains("space left");
+  };
   if (checkpointed) {
     const std::optional<std::string> failure = co_await failure_of(machine_.restore(plan));
     if (!failure) co_return co_await remount_runs();
+    if (Checkpoint(folders_).marked() && blames_disk(*failure)) {
+      note_checkpointed();
+      fail(ErrorCode::unavailable, "{}", full_disk);
+    }
     log_warning(fmt::format("{}: cannot restore its checkpoint: {}", id(), *failure));
     go_cold("The sandbox's processes could not be resumed; its background jobs are gone.");
     details.programs = programs;
@@ -151,6 +178,7 @@ Task<> Sandbox::power_up() {
           co_await failure_of(machine_.boot(plan, secrets.found))) {
     record_.power = Power::hibernated;
     save();
+    if (blames_disk(*failure)) fail(ErrorCode::unavailable, "{}", full_disk);
     fail(ErrorCode::failed, "The sandbox cannot start: {}. `sandkeep doctor` checks the host.",
          *failure);
   }
@@ -247,16 +275,21 @@ Task<bool> Sandbox::try_checkpoint() {
     co_await reattach();
     co_return false;
   }
-  record_.power = Power::hibernated;
-  record_.details.checkpointed = true;
-  usage_ = {};
-  save();
+  note_checkpointed();
   co_await host_.records.flush();
   co_return true;
 }
 
+void Sandbox::note_checkpointed() {
+  record_.power = Power::hibernated;
+  record_.details.checkpointed = true;
+  usage_ = {};
+  save();
+}
+
 /// Records that no process of the sandbox is left. Returns what the next reply will say of it.
 guest::Notices Sandbox::go_cold(std::string cause) {
+  Checkpoint(folders_).unmark();
   guest::Notices notices;
   if (!cause.empty() && !record_.details.setup.pending()) notices.notes.push_back(std::move(cause));
   const StepNumber step_before = record_.variables_step;

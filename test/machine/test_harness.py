@@ -10,7 +10,8 @@ def test_it_is_a_cgroup_v2_host_that_runs_containers(machine: Machine) -> None:
     assert machine.run("ls /sys/class/net").stdout == "lo\n"
 
     spec = json.loads(machine.run("runc spec && cat config.json").stdout)
-    spec["root"]["path"] = "/var/lib/sandkeep/images/default/rootfs"
+    image = machine.run("realpath /var/lib/sandkeep/images/default/rootfs").stdout
+    spec["root"]["path"] = image.strip()
     spec["linux"]["resources"]["memory"] = {"limit": 64 * 2**20}
     spec["process"]["terminal"] = False
     spec["process"]["args"] = ["python", "-c", "print(open('/sys/fs/cgroup/memory.max').read())"]

@@ -9,7 +9,8 @@ from pathlib import Path
 from installation import PATIENCE, Installation
 from machine import CHECKOUT, Account, Machine
 
-CONFIG = 'hibernate_after = "20s"\nsnapshot_after = "1s"\ngrace = "1s"\n'
+# On an emulated processor a spare would take a minute of each boot.
+CONFIG = 'spares = false\nhibernate_after = "20s"\nsnapshot_after = "1s"\ngrace = "1s"\n'
 
 
 class CutMachine:

@@ -26,7 +26,7 @@ WEIGHTS = {
 }
 AUDIT = """cd /workspace; echo "tally $(cat tally 2>/dev/null)"
 echo "appended $(cat appended 2>/dev/null)"
-find . -type f ! -name tally ! -name appended ! -name ".sandkeep-*" -exec md5sum {} +"""
+find . -type f ! -name tally ! -name appended -exec md5sum {} +"""
 
 
 class Worker:

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,8 +55,9 @@ void flush_file_system(const fs::path& path);
 /// A file that replaces its destination whole, and durably, on `commit`, or not at all.
 class AtomicFile {
  public:
-  /// A link at `destination` is followed, and an existing file's permissions are kept.
-  explicit AtomicFile(const fs::path& destination);
+  /// A link at `destination` is followed, and an existing file's permissions are kept. The draft is
+  /// made in the one of `draft_folders` that is on the same file system, else beside `destination`.
+  explicit AtomicFile(const fs::path& destination, std::span<const fs::path> draft_folders = {});
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -69,6 +71,9 @@ class AtomicFile {
   fs::path draft_;
   Fd file_;
 };
+
+/// Removes the drafts that a process was killed too soon to remove.
+void remove_drafts(const fs::path& folder);
 
 void replace_file(const fs::path& path, std::string_view bytes);
 

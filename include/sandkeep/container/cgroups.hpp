@@ -20,6 +20,8 @@ class Cgroups {
   /// Makes a sandbox's cgroup, and returns its `cgroupsPath` for the OCI runtime.
   [[nodiscard]] std::string prepare(const std::string& child, const Resources& resources,
                                     std::uint64_t total_memory) const;
+  /// Gives a sandbox one of so many `parts` of its weight for contended CPU time, if it runs.
+  void weigh(const std::string& child, const Resources& resources, unsigned parts) const;
   /// The folders that `prepare` makes for a sandbox.
   [[nodiscard]] std::vector<fs::path> folders_of(const std::string& child) const;
   /// Removes a sandbox's cgroup, or with no `child` the shared one, unless it is in use.

@@ -7,6 +7,7 @@
 #include "sandkeep/container/cgroups.hpp"
 #include "sandkeep/container/driver.hpp"
 #include "sandkeep/container/mounts.hpp"
+#include "sandkeep/container/orphans.hpp"
 
 namespace sandkeep::container {
 
@@ -61,6 +62,7 @@ class Runtime {
   [[nodiscard]] Instance restore(const Plan& plan, const fs::path& images) const;
 
   [[nodiscard]] const std::optional<Cgroups>& cgroups() const { return cgroups_; }
+  [[nodiscard]] const Orphans& orphans() const { return orphans_; }
   /// "cgroup v1", "cgroup v2" or "a watchdog".
   [[nodiscard]] std::string limits_held_by() const;
 
@@ -69,6 +71,7 @@ class Runtime {
 
   fs::path folder_;
   std::optional<Cgroups> cgroups_;
+  Orphans orphans_;
 };
 
 }  // namespace sandkeep::container

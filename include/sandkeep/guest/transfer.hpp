@@ -20,8 +20,13 @@ Frame read_piece(const Fd& file, std::uint64_t offset);
 
 class FileWriter {
  public:
+  /// Removes what writes that a killed container had under way have left.
+  FileWriter();
+
   /// Returns the file's size so far. The last piece is on disk when this returns.
   Task<std::uint64_t> write(fs::path path, FilePiece piece, std::string bytes);
+  /// Gives up the uploads that would be abandoned by `time`.
+  void drop_uploads(Deadline time);
 
  private:
   struct Upload {

@@ -21,6 +21,8 @@ struct Folders {
   fs::path outputs;
   /// Where `home` goes to be deleted, so that it is whole or gone.
   fs::path trash;
+  /// What the OCI runtime keeps on its container.
+  fs::path runtime_notes;
   fs::path layer = home / "layer";
   fs::path upper = layer / "upper";
   fs::path snapshots = home / "snapshots";

@@ -25,6 +25,8 @@ class Machine {
   Task<> restore(container::Plan plan);
   /// Ends the container after saving every process. After a failure it may run on, disconnected.
   Task<> checkpoint(container::Plan plan);
+  /// Lets a dump or restore of an earlier daemon end, and takes up the container if it left one.
+  Task<> settle();
   Task<> destroy();
   /// Destroys the container of a sandbox that has no record, and deletes its files.
   Task<> discard();

@@ -56,7 +56,8 @@ class Registry {
   std::shared_ptr<Sandbox> add(SandboxRecord record);
   void keep_spare(const Details& details, const guest::NamedValues& secrets);
   Task<> tidy_up();
-  Task<> remove_strays();
+  Task<bool> remove_strays(std::vector<std::string> containers, std::vector<std::string> homes);
+  Task<> remove_stray(std::string id);
   void tend_all();
   Task<bool> free_memory(std::uint64_t wanted);
   Task<> make_room(std::uint64_t bytes);
@@ -71,6 +72,7 @@ class Registry {
   std::optional<Pending<bool>> shedding_;
   Turnstile shedding_turns_;
   Allowance allowance_{host_};
+  std::optional<Pending<bool>> strays_removed_;
   bool shutting_down_ = false;
 };
 

@@ -126,6 +126,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<> power_up();
   Task<> remount_runs();
   Task<bool> try_checkpoint();
+  void note_checkpointed();
   guest::Notices go_cold(std::string cause);
 
   Pending<bool> begin_setup();
