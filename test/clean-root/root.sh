@@ -72,8 +72,9 @@ boot_and_run() {
 
 # Prints a cgroup v2 folder that is new, under this process's own.
 make_cgroup() {
-    local hierarchy
+    local hierarchy folder
     hierarchy=$(findmnt --types cgroup2 --first-only --noheadings --output TARGET) ||
         die "booting systemd needs cgroup v2 to be mounted"
-    mktemp -d "$hierarchy$(sed -n 's/^0:://p' /proc/self/cgroup)/clean-root.XXXXXX"
+    folder=$hierarchy$(sed -n 's/^0:://p' /proc/self/cgroup)/clean-root.$$
+    mkdir "$folder" && echo "$folder"
 }
