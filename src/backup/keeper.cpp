@@ -86,10 +86,10 @@ class Keeper final : public sandbox::Copies {
 
  private:
   Task<> keep_up() {
-    while (!publisher_.superseded()) {
+    for (bool in_charge = true; in_charge; in_charge = !publisher_.superseded()) {
       co_await make_round(false);
       if (publisher_.holding()) copier_.proceed();
-      if (!publisher_.superseded()) co_await sleep_for(settings_.interval);
+      co_await sleep_for(settings_.interval);
     }
     co_await registry_.shut_down(sandbox::Force::discard);
   }

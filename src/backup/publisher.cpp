@@ -18,6 +18,7 @@ Publisher::Publisher(const Store& store, Ledger& ledger, fs::path records_folder
 Task<> Publisher::publish(bool insist) {
   const Turnstile::Turn turn = co_await turns_.enter();
   const auto databases_changed = [&] {
+    if (!insist && Deadline::clock::now() < databases_rest_until_) return false;
     return ledger_.find(databases_key).parts[databases_key].fingerprint !=
            fingerprint_databases(records_folder_);
   };
@@ -53,6 +54,7 @@ Task<> Publisher::release() {
 }
 
 Task<Listing> Publisher::confirm_place() {
+  refuse_if_superseded();
   Listing listing = co_await off_loop([&] { return Listing(store_); });
   Tenure tenure = ledger_.tenure();
   if (listing.holders.empty()) {
@@ -67,14 +69,24 @@ Task<Listing> Publisher::confirm_place() {
          store_.address());
   }
   // A page that we never began comes from a clone of this state folder.
-  superseded_ =
-      superseded_ || *listing.holders.rbegin() != tenure.holder ||
+  const bool cloned =
       listing.pages.lower_bound({tenure.holder, tenure.sequence + 1}) != listing.pages.end();
-  if (superseded_) {
-    fail(ErrorCode::denied, "another daemon has taken over {}, and its sandboxes",
-         store_.address());
+  if (cloned || *listing.holders.rbegin() != tenure.holder) {
+    tenure.superseded_at = store_.address();
+    ledger_.set_tenure(tenure);
+    refuse_if_superseded();
   }
   co_return listing;
+}
+
+bool Publisher::superseded() const {
+  const std::string& place = ledger_.tenure().superseded_at;
+  return !place.empty() && place == store_.address();
+}
+
+void Publisher::refuse_if_superseded() const {
+  if (!superseded()) return;
+  fail(ErrorCode::denied, "another daemon has taken over {}, and its sandboxes", store_.address());
 }
 
 Task<> Publisher::compare_archives() {
@@ -94,7 +106,10 @@ Task<> Publisher::compare_archives() {
 Task<> Publisher::copy_databases() {
   const Part part{new_archive_name(databases_key), fingerprint_databases(records_folder_)};
   ledger_.discard(part.object);  // Unless the entry comes to name it.
+  const Deadline began = Deadline::clock::now();
   co_await off_loop([&] { pack_databases(records_folder_, store_, part.object); });
+  // Large ones that keep changing take at most a fifth of the time.
+  databases_rest_until_ = began + 5 * (Deadline::clock::now() - began);
   ledger_.put(databases_key, {.parts = {{databases_key, part}}});
 }
 

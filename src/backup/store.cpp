@@ -24,8 +24,9 @@ std::string Store::remote(const std::string& name) const {
 void Store::request(std::vector<std::string> words, std::map<int, int> streams) const {
   if (!bucket_) fail(ErrorCode::unavailable, "the daemon was started without [backup]");
   // A stream cannot begin again, so only single requests are repeated.
-  words.insert(words.end(),
-               {"--s3-no-check-bucket", "--timeout=30s", "--retries=1", "--low-level-retries=2"});
+  words.insert(words.end(), {"--s3-no-check-bucket", "--retries=1", "--low-level-retries=2"});
+  // Each round begins with a listing, which so tells soon of a server that does not answer.
+  words.emplace_back(words.front() == "lsf" ? "--timeout=8s" : "--timeout=1m");
   try {
     sandbox::run_rclone(*bucket_, upstream_, words, std::chrono::hours(24), std::move(streams));
   } catch (const Error& error) {

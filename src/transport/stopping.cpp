@@ -35,13 +35,14 @@ Task<bool> put_away(std::shared_ptr<sandbox::Sandbox> sandbox, Deadline deadline
 
 Task<> put_all_away(sandbox::Registry& registry, Duration drain) {
   const Deadline deadline = deadline_in(drain);
+  co_await registry.drop_spares();  // From now on none wakes.
   Sleepers sleepers;
   std::vector<Pending<bool>> tasks;
   for (const std::shared_ptr<sandbox::Sandbox>& sandbox : registry.all_loaded()) {
     tasks.emplace_back(put_away(sandbox, deadline, sleepers));
   }
   for (const Pending<bool>& task : tasks) co_await task.wait();
-  // For any that a late call woke.
+  // For any that was still waking, and to store the last notices.
   co_await registry.shut_down(sandbox::Force::discard);
 
   if (!registry.host().copies) co_return;

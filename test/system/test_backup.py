@@ -69,6 +69,7 @@ def loss(s3):
         ok(behind.python("x = 1"))
         ok(uncopied.python("x = 1"))
         token = old.cli("token", "create", "ana").stdout.strip()
+        old.cli("runs", "grant", ended.id, "ana")
         ok(client.call("remember", text="The plates are in the blue freezer."))
         put_away(old, whole, behind)
         ok(behind.python("x = 2"))
@@ -125,7 +126,8 @@ def test_later_steps_are_named_as_lost_and_keep_their_numbers(loss):
 def test_a_sandbox_without_a_copy_is_lost_and_not_unknown(loss):
     refused = loss.uncopied.python("x")
     assert refused.is_error
-    assert "was lost with the server's volume" in refused.text
+    assert "was lost with the server's volume before it had a backup" in refused.text
+    assert "If it was made at about 20" in loss.new.cli("show", "sb-typo", check=False).stderr
 
 
 def test_an_ended_sandbox_keeps_its_outputs_and_its_grace(loss):
@@ -136,7 +138,8 @@ def test_an_ended_sandbox_keeps_its_outputs_and_its_grace(loss):
     assert loss.new.json("restore", loss.ended.id)["state"] == "hibernated"
 
 
-def test_tokens_and_memories_come_back(loss):
+def test_tokens_grants_and_memories_come_back(loss):
+    assert [grant["account"] for grant in loss.new.json("runs", "grants")] == ["ana"]
     assert not loss.site.client(loss.token).call("status").is_error
     assert "blue freezer" in loss.new.client().call("recall", query="plates").text
 
@@ -148,10 +151,14 @@ def test_the_daemon_that_was_replaced_runs_nothing_and_leaves_the_bucket_alone(l
         assert "Another server has taken over" in refused.text
         assert "taken over" in loss.old.cli("backup", check=False).stdout
         wait_until(lambda: not any((loss.old.state / "containers").iterdir()))
+    with loss.place.refusing():
+        assert "has taken over" in loss.old.cli("show", loss.behind.id, check=False).stderr
+    loss.new.cli("backup")
     assert "000001-" not in loss.place.s3.rclone("lsf", "--include=*.zst", loss.place.remote("catalog/"))
 
 
 def test_a_place_that_is_held_is_not_taken(loss):
+    loss.new.cli("backup")
     second = loss.place.server()
     assert "another daemon holds" in second.cli("ls", check=False).stderr
     second.configure("")
@@ -162,7 +169,6 @@ def test_a_place_that_is_held_is_not_taken(loss):
     second.cli("stop")
     second.configure(loss.place.table())
     assert "copies of another state folder" in second.cli("backup", check=False).stdout
-    loss.new.cli("backup")
 
 
 def test_a_bucket_that_is_down_is_reported_and_blocks_nothing(loss):
@@ -219,6 +225,7 @@ def test_only_changes_are_copied_and_what_is_deleted_goes(place):
     assert place.archives(box.id) == {}
 
 
+@pytest.mark.slow
 def test_a_copy_that_is_cut_short_leaves_the_one_before(place):
     old = place.server(lease="2s")
     box = old.client().sandbox()
@@ -241,6 +248,7 @@ def test_a_copy_that_is_cut_short_leaves_the_one_before(place):
     assert ok(new.client().sandbox(box.id).bash("cat n /outputs/n | xargs")) == "1 1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     ['hibernate_after = "1s"', pytest.param("exact_hibernation = true", marks=needs_criu)],
@@ -281,6 +289,7 @@ def test_a_stopping_server_hibernates_and_copies_everything(place):
     assert [ok(client.sandbox(box.id).python("x")) for box in (quick, endless)] == ["2", "1"]
 
 
+@pytest.mark.slow
 def test_a_sandbox_whose_archive_is_missing_is_never_empty(place):
     old = place.server()
     box = old.client().sandbox()

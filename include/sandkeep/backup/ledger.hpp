@@ -14,8 +14,10 @@ struct Tenure {
   std::int64_t sequence = 0;
   /// If it was restored after a daemon that did not sign off: when that was last heard from.
   std::int64_t silent_since_ms = 0;
+  /// The place that another daemon took over from it, which is final.
+  std::string superseded_at;
 };
-SANDKEEP_JSON(Tenure, holder, sequence, silent_since_ms)
+SANDKEEP_JSON(Tenure, holder, sequence, silent_since_ms, superseded_at)
 
 /// The catalogue as it should be, kept beside the records.
 class Ledger {

@@ -20,13 +20,14 @@ class Publisher {
 
   /// Whether the last attempt showed that the place is ours, so that archives may be written.
   [[nodiscard]] bool holding() const { return holding_; }
-  /// Whether another daemon has these sandboxes now. That is final.
-  [[nodiscard]] bool superseded() const { return superseded_; }
+  /// Whether another daemon has these sandboxes now.
+  [[nodiscard]] bool superseded() const;
   /// The last page that is known to be in the bucket.
   [[nodiscard]] std::int64_t committed() const { return committed_; }
 
  private:
   Task<Listing> confirm_place();
+  void refuse_if_superseded() const;
   Task<> compare_archives();
   Task<> copy_databases();
   Task<> commit(bool full);
@@ -38,13 +39,14 @@ class Publisher {
   Duration lease_;
   Turnstile turns_;
   bool holding_ = false;
-  bool superseded_ = false;
+
   bool released_ = false;
   bool swept_ = false;
   std::int64_t committed_ = -1;
   std::optional<Page> last_full_;
   Deadline renew_at_;
   Deadline full_page_at_;
+  Deadline databases_rest_until_;
 };
 
 }  // namespace sandkeep::backup
