@@ -20,9 +20,11 @@ CALLS: dict[str, tuple[Callable[[Sandbox], object], int, float]] = {
 }
 
 
-def start_replicas(bench: Bench, stack: contextlib.ExitStack) -> list[tuple[Sandkeep, Client]]:
+def start_replicas(
+    bench: Bench, stack: contextlib.ExitStack, count: int = REPLICAS
+) -> list[tuple[Sandkeep, Client]]:
     """Only the last takes sandboxes."""
-    addresses = [f"127.0.0.1:{port}" for port in free_ports(REPLICAS)]
+    addresses = [f"127.0.0.1:{port}" for port in free_ports(count)]
     token, key = bench.folder / "token", bench.folder / "key"
     for secret in (token, key):
         secret.write_text(secrets.token_hex(32))
@@ -31,7 +33,7 @@ def start_replicas(bench: Bench, stack: contextlib.ExitStack) -> list[tuple[Sand
         config = (
             f'accounts.benchmark.token.file = "{token}"\nhttp.requests_per_second = 1e6\n'
             f"[cluster]\nreplicas = {json.dumps(addresses)}\nreplica = {number}\n"
-            f'listen = "{address}"\nkey.file = "{key}"\nclosed = {list(range(REPLICAS - 1))}'
+            f'listen = "{address}"\nkey.file = "{key}"\nclosed = {list(range(count - 1))}'
         )
         server = stack.enter_context(bench.sandkeep(config))
         replicas.append((server, stack.enter_context(server.serve(token.read_text()))))
