@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include <boost/asio/as_tuple.hpp>
@@ -88,6 +89,9 @@ Task<> FrameStream::fill(std::size_t bytes, std::size_t read_ahead) {
   inbox_.reserve(most);
   while (filled < bytes) {
     inbox_.resize(std::min(most, filled + largest_read));
+    if (may_hold_more && bytes > read_ahead && !may_hold_more()) {
+      fail(ErrorCode::invalid, "too many large messages are under way at once");
+    }
     const auto [error, count] = co_await socket_.async_read_some(
         asio::buffer(inbox_) + filled, asio::as_tuple(asio::use_awaitable));
     if (error) {
@@ -109,14 +113,19 @@ std::uint64_t FrameStream::send(const Frame& frame, const Fd& attachment) {
   if (sent == head.size() + frame.payload.size()) return number;
   const std::size_t of_head = std::min(sent, head.size());
   head.erase(0, of_head).append(frame.payload, sent - of_head);
+  unsent_bytes_ += head.size();
   outbox_.push_back({number, std::move(head)});
+  if (may_hold_more && !may_hold_more()) close();
   if (!flushing) start(flush(shared_from_this()));
   return number;
 }
 
 void FrameStream::withdraw(std::uint64_t number) {
   if (outbox_.empty() || outbox_.front().number == number) return;
-  outbox_.remove_if([&](const Unsent& frame) { return frame.number == number; });
+  const auto frame = std::ranges::find(outbox_, number, &Unsent::number);
+  if (frame == outbox_.end()) return;
+  unsent_bytes_ -= frame->bytes.size();
+  outbox_.erase(frame);
 }
 
 Task<> FrameStream::flush(std::shared_ptr<FrameStream> self) {
@@ -125,6 +134,7 @@ Task<> FrameStream::flush(std::shared_ptr<FrameStream> self) {
         co_await asio::async_write(self->socket_, asio::buffer(self->outbox_.front().bytes),
                                    asio::as_tuple(asio::use_awaitable));
     if (error) self->close();
+    self->unsent_bytes_ -= self->outbox_.front().bytes.size();
   }
 }
 

@@ -17,6 +17,7 @@
 #include "sandkeep/transport/daemon_socket.hpp"
 #include "sandkeep/transport/http_service.hpp"
 #include "sandkeep/transport/membership.hpp"
+#include "sandkeep/transport/members.hpp"
 #include "sandkeep/transport/service.hpp"
 #include "sandkeep/transport/state_lock.hpp"
 #include "sandkeep/transport/stopping.hpp"
@@ -96,10 +97,18 @@ class Daemon {
  private:
   Task<> attend(Fd socket) {
     const uid_t peer = peer_of(socket).uid;
-    const rpc::Handler service =
-        co_await make_service(directory_, peer, [this] { start(leave()); });
-    co_await rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits),
-                        std::bind_front(&Daemon::answer, this, peer, service));
+    if (peer == ::geteuid()) {
+      co_await rpc::serve(std::make_shared<FrameStream>(std::move(socket), daemon_limits),
+                          co_await handler_for(peer));
+    } else {
+      co_await members_.serve(peer, std::make_shared<FrameStream>(std::move(socket), member_limits),
+                              handler_for(peer));
+    }
+  }
+
+  Task<rpc::Handler> handler_for(uid_t peer) {
+    rpc::Handler service = co_await make_service(directory_, peer, [this] { start(leave()); });
+    co_return std::bind_front(&Daemon::answer, this, peer, std::move(service));
   }
 
   Task<Frame> answer(uid_t peer, rpc::Handler service, std::string operation, Frame request,
@@ -155,6 +164,7 @@ class Daemon {
   accounts::Directory directory_;
   asio::signal_set signals_{event_loop(), SIGTERM, SIGINT};
   Fd socket_;
+  Members members_{config_};
   std::optional<HttpService> http_;
   std::optional<Duration> drain_;
   /// Each open call on the socket holds a copy.

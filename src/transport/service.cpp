@@ -20,6 +20,8 @@ struct Peer {
   std::function<void()> on_stopped;
   /// The last deed that went well, whose further pieces need no entry.
   std::string last_deed;
+  /// Tells a member's account from a later one of the same name.
+  std::optional<Timestamp> enrolled_at;
 };
 
 accounts::Action action_of(const std::string& name, const Operation& operation, const Json& body) {
@@ -81,6 +83,10 @@ Task<Frame> serve_peer(std::shared_ptr<Peer> peer, std::string name, Frame frame
                        std::shared_ptr<rpc::Exchange> exchange) {
   cluster::Peers& replicas = peer->directory.peers();
   co_await peer->directory.ledger().first_round();
+  if (peer->enrolled_at &&
+      peer->directory.roster().enrol(peer->caller.account).created_at != *peer->enrolled_at) {
+    fail(ErrorCode::denied, "This connection's account has been replaced by a new one.");
+  }
   const cluster::Ordinal replica =
       replica_for_operation(replicas, peer->caller.account, name, frame.body);
   if (replica == replicas.self()) {
@@ -122,8 +128,13 @@ Task<rpc::Handler> make_service(accounts::Directory& directory, uid_t user,
       fail(ErrorCode::denied, "This daemon is for its own user alone.");
     }
     accounts::Identity caller{co_await accounts::account_of_unix_user(user), accounts::via_socket};
-    co_return std::bind_front(serve_peer, std::make_shared<Peer>(Peer{directory, std::move(caller),
-                                                                      std::move(on_stopped)}));
+    const auto peer = std::make_shared<Peer>(Peer{directory, std::move(caller), std::move(on_stopped)});
+    if (user != ::geteuid()) {
+      const std::string& name = peer->caller.account;
+      const std::optional<accounts::Account> known = directory.roster().find(name);
+      peer->enrolled_at = known ? known->created_at : directory.roster().enrol(name).created_at;
+    }
+    co_return std::bind_front(serve_peer, peer);
   } catch (const Error& refusal) {
     co_return [refusal](auto&&...) -> Task<Frame> { throw refusal; };
   }

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BINARY, PATIENCE, Client, Server
+from harness import BINARY, PATIENCE, Client, Server, gate
 from serving import Site
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root has a system daemon")
@@ -150,3 +150,91 @@ def test_a_removed_member_stays_out(server):
         server.cli("account", "remove", "mail")
         assert "has been removed" in client.call("new_sandbox").text
     assert "has been removed" in User(server, "mail").cli("ls").stderr
+
+
+def test_a_connection_does_not_pass_to_a_later_account_of_its_name(server):
+    server.cli("ls")
+    with User(server, "lp").client() as client:
+        assert not client.call("status").is_error
+        server.cli("account", "remove", "lp")
+        server.cli("account", "renew", "lp")
+        assert "replaced by a new one" in client.call("status").text
+    assert User(server, "lp").cli("ls").returncode == 0
+
+
+# Speaks the socket's frames, as no command of sandkeep's would.
+GREEDY_MEMBER = """
+import json, socket, struct, sys
+
+def connect():
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(sys.argv[1])
+    return connection
+
+def send(connection, op, number=1, payload=b"", **body):
+    text = json.dumps({"id": number, "op": op, "body": body}).encode()
+    connection.sendall(struct.pack("<II", len(text), len(payload)) + text + payload)
+
+def error(connection):
+    text, payload = struct.unpack("<II", connection.recv(8, socket.MSG_WAITALL))
+    reply = json.loads(connection.recv(text + payload, socket.MSG_WAITALL)[:text])
+    return reply.get("error", {}).get("message", "none")
+
+def probe(connection, payload=b""):
+    send(connection, "list", 0, payload, all=False)
+    return error(connection)
+
+def wait(connection, number, payload=b""):
+    arguments = {"sandbox_id": sys.argv[2], "step": 1, "wait": 40}
+    send(connection, "tool", number, payload, name="status", arguments=arguments)
+"""
+
+
+def as_greedy_member(server, name, code):
+    """Runs the code beside a step that waits, and returns the lines that it prints."""
+    server.cli("ls")
+    member = User(server, name)
+    with member.client() as client:
+        box = client.sandbox()
+        step = box.start("bash", command=gate("held"))
+        box.wait_at_gate("held")
+        socket = server.state / "daemon.sock"
+        done = member.run("/usr/bin/python3", "-c", GREEDY_MEMBER + code, socket, box.id)
+        assert User(server, "games").cli("ls").returncode == 0
+        server.cli("account", "remove", name, "--yes")
+        assert step.result().status in ("interrupted", "running")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def test_a_member_has_so_many_connections_and_calls(server):
+    code = """
+held = [connect() for _ in range(255)]
+print(probe(held[-1]), probe(connect()), sep="\\n")
+for number in range(1, 511): wait(held[0], number)
+print(probe(held[0]))
+wait(held[0], 511)
+print(probe(held[0]))
+"""
+    under, over, calls_under, calls_over = as_greedy_member(server, "man", code)
+    assert (under, calls_under) == ("none", "none")
+    assert "256 connections" in over
+    assert "Busy: 512 calls" in calls_over
+
+
+def test_a_member_cannot_fill_the_daemons_memory(server):
+    code = """
+calls, large = connect(), bytes(32 * 2**20)
+for number in range(1, 4): wait(calls, number, large)
+print(probe(calls, large[:-2**20]), probe(calls, large), sep="\\n")
+unfinished = []
+try:
+    for _ in range(20):
+        unfinished.append(connect())
+        unfinished[-1].sendall(struct.pack("<II", len(large), 0) + large[:-2**20])
+except ConnectionError:
+    print(len(unfinished))
+"""
+    under, over, cut_off_at = as_greedy_member(server, "uucp", code)
+    assert (under, cut_off_at) == ("none", "9")
+    assert "may hold 128 MiB" in over

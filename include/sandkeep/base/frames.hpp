@@ -45,6 +45,11 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
   /// Takes a frame out of the queue, unless its turn has come.
   void withdraw(std::uint64_t number);
 
+  /// The bytes of a frame that is partly received, and of those that are queued.
+  [[nodiscard]] std::size_t held() const { return inbox_.size() + unsent_bytes_; }
+  /// If set, it is asked as `held` grows large, and false closes the stream.
+  std::function<bool()> may_hold_more;
+
   /// Whether the other end has been closed, even if nothing has tried to receive since.
   [[nodiscard]] bool peer_gone();
   /// Tells the peer that nothing more will be sent.
@@ -64,6 +69,7 @@ class FrameStream : public std::enable_shared_from_this<FrameStream> {
   FrameLimits limits_;
   std::string inbox_;
   std::list<Unsent> outbox_;
+  std::size_t unsent_bytes_ = 0;
   std::uint64_t last_number_ = 0;
   std::string refusal_;
 };
