@@ -1,7 +1,6 @@
 #include "sandkeep/accounts/holdings.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace sandkeep::accounts {
 namespace {
@@ -16,21 +15,14 @@ constexpr const char* end_service = "end sandboxes of account";
 constexpr const char* reopen_service = "reopen sandboxes of account";
 constexpr const char* transfer_service = "transfer sandboxes of account";
 
-constexpr std::array open_phases{Phase::live, Phase::forming};
-constexpr std::array closed_phases{Phase::ended, Phase::expired, Phase::purged};
-
-std::vector<SandboxRecord> records_of(Registry& registry, const std::string& account,
-                                      std::span<const Phase> phases) {
-  std::vector<SandboxRecord> all;
-  for (const Phase phase : phases) {
-    std::ranges::move(registry.host().records.list(account, phase, -1), std::back_inserter(all));
-  }
-  return all;
+std::vector<SandboxRecord> open_records(Registry& registry, const std::string& account) {
+  return registry.host().records.list(account, {Phase::live, Phase::forming});
 }
 
 Use use_here(Registry& registry, const std::string& account) {
-  const std::vector<SandboxRecord> live = records_of(registry, account, open_phases);
-  const std::vector<SandboxRecord> closed = records_of(registry, account, closed_phases);
+  const std::vector<SandboxRecord> live = open_records(registry, account);
+  const std::vector<SandboxRecord> closed =
+      registry.host().records.list(account, {Phase::ended, Phase::expired, Phase::purged});
   Use use{.sandboxes = live.size(), .closed = closed.size()};
   for (const auto* records : {&live, &closed}) {
     for (const SandboxRecord& stored : *records) {
@@ -50,7 +42,7 @@ Task<Json> end_here(Registry& registry, std::string account) {
   Json ended = Json::object();
   // Twice, since a call that was under way may still make one.
   for (int pass = 0; pass < 2; ++pass) {
-    for (const SandboxRecord& record : records_of(registry, account, open_phases)) {
+    for (const SandboxRecord& record : open_records(registry, account)) {
       co_await registry.await_files(account, record.id);
       const auto sandbox = registry.find(account, record.id);
       ended[record.id] = co_await sandbox->close(Phase::ended);
@@ -63,7 +55,7 @@ Task<Json> end_here(Registry& registry, std::string account) {
 Task<Json> reopen_here(Registry& registry, Json request) {
   const std::string account = request.at("account");
   Json restored = Json::array();
-  for (const SandboxRecord& record : records_of(registry, account, std::array{Phase::ended})) {
+  for (const SandboxRecord& record : registry.host().records.list(account, Phase::ended, -1)) {
     if (in_ms(record.closed_at) < request.at("since").get<std::int64_t>()) continue;
     co_await registry.await_files(account, record.id);
     const auto sandbox = registry.find(account, record.id);

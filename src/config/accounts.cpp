@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/config/secure_url.hpp"
 #include "sandkeep/config/table_reader.hpp"
@@ -26,13 +27,8 @@ const NameList& permitted(const Accounts& accounts, const std::string& account,
   return all;
 }
 
-bool permits(const NameList& names, std::string_view name) {
-  return std::ranges::any_of(names,
-                             [&](const std::string& each) { return each == name || each == "*"; });
-}
-
 void require_permitted(const NameList& names, std::string_view kind, std::string_view name) {
-  if (permits(names, name)) return;
+  if (is_listed(names, name)) return;
   fail(ErrorCode::denied, "This account may not use the {} `{}`. It may use {}.", kind,
        abbreviate(name), names.empty() ? "none" : join(names, ", "));
 }
@@ -75,11 +71,11 @@ OAuth read_oauth(TableReader& table) {
 }  // namespace
 
 bool Accounts::may_use_tool(const std::string& account, std::string_view name) const {
-  return permits(permitted(*this, account, &Permissions::tools), name);
+  return is_listed(permitted(*this, account, &Permissions::tools), name);
 }
 
 bool Accounts::may_use_environment(const std::string& account, std::string_view name) const {
-  return permits(permitted(*this, account, &Permissions::environments), name);
+  return is_listed(permitted(*this, account, &Permissions::environments), name);
 }
 
 void Accounts::require_tool(const std::string& account, std::string_view name) const {

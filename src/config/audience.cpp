@@ -2,16 +2,14 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "sandkeep/base/installation.hpp"
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/config/table_reader.hpp"
 
 namespace sandkeep::config {
 
 bool Audience::includes(const std::string& account) const {
-  return std::ranges::any_of(
-      accounts, [&](const std::string& name) { return name == account || name == "*"; });
+  return is_listed(accounts, account);
 }
 
 Audience read_audience(TableReader& table) {

@@ -106,6 +106,7 @@ Config parse_config(std::string_view text, const fs::path& origin) {
     top.read("inline_wait", config.inline_wait);
     top.read("max_step_time", config.max_step_time);
     top.read("exact_hibernation", config.exact_hibernation);
+    top.read("spares", config.spares);
     top.read_count("max_sandboxes", config.max_sandboxes);
     top.read_size("total_memory", config.total_memory);
     if (config.total_memory < 128 * mib) top.refuse("total_memory", "must be at least 128MiB");

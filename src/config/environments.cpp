@@ -102,7 +102,6 @@ void read_automation(const std::string& name, TableReader& table, Config& config
 
 void read_environments(TableReader& top, Config& config) {
   config.environments[default_name] = {.retention = config.retention};
-  top.read("spares", config.spares);
   top.read_named("environments", [&](const std::string& name, TableReader& table) {
     if (name.empty() || name.contains(':'))
       table.refuse(name, "a name cannot be empty or have a colon");

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/keys.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/config/table_reader.hpp"
 
 namespace sandkeep::config {
 
 bool ToolList::allows(std::string_view tool) const {
-  return std::ranges::any_of(names,
-                             [&](const std::string& name) { return name == tool || name == "*"; });
+  return is_listed(names, tool);
 }
 
 void read_tool_list(TableReader& table, ToolList& list) {

@@ -108,4 +108,8 @@ void require_allowed(const config::ToolList& tools, std::string_view tool,
        tool, tools.names.empty() ? "status" : join(tools.names, ", "));
 }
 
+void require_allowed_in_new(const config::Config& config, std::string_view tool) {
+  require_allowed(config.environments.at(config::default_name).tools, tool, config::default_name);
+}
+
 }  // namespace sandkeep::sandbox

@@ -47,6 +47,10 @@ bool is_plain_word(std::string_view word, std::string_view punctuation) {
          std::ranges::all_of(word, allowed);
 }
 
+std::string pin_of(const Package& package) {
+  return package.name + (package.manager == Manager::pip ? "==" : "=") + package.version;
+}
+
 }  // namespace
 
 Packages tidied(Packages packages) {
@@ -83,10 +87,6 @@ Packages installs_among(Packages changes) {
   std::erase_if(changes,
                 [](const Package& package) { return package.version.empty() || package.bundled; });
   return changes;
-}
-
-std::string pin_of(const Package& package) {
-  return package.name + (package.manager == Manager::pip ? "==" : "=") + package.version;
 }
 
 std::string manifest_text(const Packages& packages, Manager manager) {

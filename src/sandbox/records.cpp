@@ -137,6 +137,17 @@ std::vector<SandboxRecord> Records::list(const std::string& account, Phase phase
   return records;
 }
 
+std::vector<SandboxRecord> Records::list(const std::string& account,
+                                         std::initializer_list<Phase> phases, std::int64_t limit) {
+  std::vector<SandboxRecord> records;
+  for (const Phase phase : phases) {
+    std::ranges::move(list(account, phase, limit), std::back_inserter(records));
+  }
+  std::ranges::sort(records, std::greater(), &SandboxRecord::last_used_at);
+  if (limit >= 0 && std::ssize(records) > limit) records.resize(limit);
+  return records;
+}
+
 std::uint64_t Records::count_live(const std::string& account) {
   return database_.integer("SELECT count(*) FROM sandboxes WHERE account = ? AND phase IN (?, ?)",
                            {account, stored(Phase::live), stored(Phase::forming)});

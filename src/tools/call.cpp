@@ -55,9 +55,7 @@ sandbox::Sandbox& Call::find_sandbox() {
 
 Task<sandbox::Sandbox*> Call::open_sandbox() {
   if (!sandbox && text("sandbox_id") == "new") {
-    const std::shared_ptr<const config::Config> config = registry.host().config.current();
-    sandbox::require_allowed(config->environments.at(config::default_name).tools, tool,
-                             config::default_name);
+    sandbox::require_allowed_in_new(*directory.config(), tool);
     sandbox = co_await registry.create(account, {});
   }
   if (!sandbox) find_sandbox();

@@ -22,8 +22,7 @@ Task<> check_destination(Call& call) {
   }
   const std::shared_ptr<const config::Config> config = call.directory.config();
   config->accounts.require_environment(call.account, config::default_name);
-  sandbox::require_allowed(config->environments.at(config::default_name).tools, call.tool,
-                           config::default_name);
+  sandbox::require_allowed_in_new(*config, call.tool);
 }
 
 std::string path_for_result(std::string tool, const std::string& extension) {

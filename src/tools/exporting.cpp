@@ -9,8 +9,8 @@
 #include "sandkeep/guest/secrets.hpp"
 #include "sandkeep/sandbox/output_writer.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
+#include "sandkeep/tools/facts.hpp"
 #include "sandkeep/tools/output_files.hpp"
-#include "sandkeep/tools/overview.hpp"
 
 namespace sandkeep::tools {
 namespace {

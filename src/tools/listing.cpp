@@ -1,7 +1,7 @@
 #include "sandkeep/tools/listing.hpp"
 
 #include "sandkeep/cluster/peers.hpp"
-#include "sandkeep/tools/overview.hpp"
+#include "sandkeep/tools/facts.hpp"
 
 namespace sandkeep::tools {
 namespace {

@@ -33,10 +33,7 @@ Task<Turnstile::Turn> turn_of(const std::string& account) {
 /// between two pages.
 std::vector<SandboxRecord> readable_sandboxes(sandbox::Host& host, const std::string& account) {
   using enum sandbox::Phase;
-  std::vector<SandboxRecord> records;
-  for (const sandbox::Phase phase : {live, ended, expired, purged}) {
-    std::ranges::move(host.records.list(account, phase, -1), std::back_inserter(records));
-  }
+  std::vector<SandboxRecord> records = host.records.list(account, {live, ended, expired, purged});
   std::erase_if(records, [](const auto& each) { return !each.details.tools.allows("read_file"); });
   std::ranges::sort(records, std::greater(),
                     [](const SandboxRecord& each) { return std::tie(each.created_at, each.id); });

@@ -1,4 +1,5 @@
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/tools/facts.hpp"
 #include "sandkeep/tools/listing.hpp"
 #include "sandkeep/tools/overview.hpp"
 #include "sandkeep/tools/toolbox.hpp"

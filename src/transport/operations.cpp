@@ -4,8 +4,8 @@
 #include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/file_source.hpp"
 #include "sandkeep/sandbox/origin.hpp"
+#include "sandkeep/tools/facts.hpp"
 #include "sandkeep/tools/listing.hpp"
-#include "sandkeep/tools/overview.hpp"
 
 namespace sandkeep::transport {
 namespace {
@@ -40,9 +40,7 @@ Task<Frame> serve_show(Request& request) {
 /// Runs a step to its end, however long that takes.
 Task<Frame> serve_run(Request& request) {
   if (request["id"] == "new") {
-    const std::shared_ptr<const config::Config> config = request.registry.host().config.current();
-    sandbox::require_allowed(config->environments.at(config::default_name).tools,
-                             request.action.tool, config::default_name);
+    sandbox::require_allowed_in_new(*request.directory.config(), request.action.tool);
     request["id"] = request.action.sandbox =
         (co_await request.registry.create(request.account, {}))->id();
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sandkeep/base/text.hpp"
-#include "sandkeep/tools/overview.hpp"
+#include "sandkeep/tools/facts.hpp"
 #include "sandkeep/tools/reply.hpp"
 #include "sandkeep/web/explorer_api.hpp"
 
@@ -44,12 +44,8 @@ Json glance_at_each(sandbox::Registry& registry, std::span<const SandboxRecord> 
 Json glance_at_account(sandbox::Registry& registry, const std::string& account,
                        std::int64_t most_closed) {
   sandbox::Records& records = registry.host().records;
-  std::vector<SandboxRecord> closed;
-  for (const Phase phase : {Phase::ended, Phase::expired, Phase::purged}) {
-    std::ranges::move(records.list(account, phase, most_closed), std::back_inserter(closed));
-  }
-  std::ranges::sort(closed, std::greater(), &SandboxRecord::last_used_at);
-  if (std::ssize(closed) > most_closed) closed.resize(most_closed);
+  const std::vector<SandboxRecord> closed =
+      records.list(account, {Phase::ended, Phase::expired, Phase::purged}, most_closed);
   return {{"live", glance_at_each(registry, records.list(account, Phase::live, -1))},
           {"closed", glance_at_each(registry, closed)}};
 }

@@ -2,7 +2,7 @@
 
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/sandbox/copies.hpp"
-#include "sandkeep/tools/overview.hpp"
+#include "sandkeep/tools/facts.hpp"
 #include "sandkeep/web/bearer.hpp"
 
 namespace sandkeep::web {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,6 +16,11 @@ std::vector<Key> keys_of(const std::map<Key, Value>& map) {
   keys.reserve(map.size());
   for (const auto& entry : map) keys.push_back(entry.first);
   return keys;
+}
+
+/// Whether a list in the configuration has the name, or "*" for all.
+inline bool is_listed(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::any_of(names, [&](const auto& each) { return each == name || each == "*"; });
 }
 
 /// Throws `not_found`, listing the names that there are of this `kind`.

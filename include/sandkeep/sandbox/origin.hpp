@@ -28,5 +28,7 @@ Details details_for_fork(const SandboxRecord& parent, const Wishes& wishes,
 /// Throws unless `tool` is on an environment's list, or only watches or stops a sandbox.
 void require_allowed(const config::ToolList& tools, std::string_view tool,
                      const std::string& environment);
+/// The same for the environment that "new" gets, before a sandbox is made.
+void require_allowed_in_new(const config::Config& config, std::string_view tool);
 
 }  // namespace sandkeep::sandbox

@@ -32,9 +32,6 @@ Packages with_changes(const Packages& before, const Packages& changes);
 /// Those of `changes` that must be installed to get them all.
 Packages installs_among(Packages changes);
 
-/// `name==version` for pip, and `name=version` for the others.
-std::string pin_of(const guest::Package& package);
-
 /// A pin a line, after a comment that gives its source if no index did.
 std::string manifest_text(const Packages& packages, guest::Manager manager);
 

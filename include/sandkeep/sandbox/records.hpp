@@ -146,6 +146,8 @@ class Records {
   std::optional<SandboxRecord> find(const std::string& id);
   /// Last used first. A negative `limit` gives all.
   std::vector<SandboxRecord> list(const std::string& account, Phase phase, std::int64_t limit);
+  std::vector<SandboxRecord> list(const std::string& account, std::initializer_list<Phase> phases,
+                                  std::int64_t limit = -1);
   std::uint64_t count_live(const std::string& account);
   void transfer(const std::string& from, const std::string& to);
 
