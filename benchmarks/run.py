@@ -24,6 +24,7 @@ SUITES = (
     "hibernation",
     "recall",
     "tools",
+    "runtimes",
 )
 
 

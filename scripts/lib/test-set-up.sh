@@ -80,10 +80,23 @@ ensure_first_release() {
     export SANDKEEP_FIRST_RELEASE=$folder/sandkeep
 }
 
+# Debian 12's own runsc is too old.
+ensure_runsc() {
+    if is_installed runsc 0.0~20240729; then return; fi
+    local package=runsc
+    if [[ $(release_codename) == bookworm ]]; then
+        ensure_backports_source bookworm-backports
+        package=runsc/bookworm-backports
+    fi
+    say "Installing $package"
+    install_packages "$package"
+}
+
 set_up_tests() {
     ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
     ensure_packages bash-completion fish man-db systemd zsh # To try what is installed for them.
     have chromium || ensure_packages chromium
+    if ((EUID == 0)); then ensure_runsc; fi
     ensure_typescript_client
     ensure_test_libraries
     ensure_mcp_tools

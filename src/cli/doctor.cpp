@@ -26,6 +26,8 @@ Finding judge_hibernation(const config::Config& config, const std::string& check
   const std::string without = "snapshot, or frozen where that would lose something";
   if (!config.exact_hibernation)
     return {"hibernation", Verdict::ok, without + " (exact_hibernation is off)"};
+  if (config.runtime != container::RuntimeKind::runc)
+    return {"hibernation", Verdict::ok, without + " (exact needs runc)"};
   if (container::is_rootless())
     return {"hibernation", Verdict::ok, without + " (exact needs a root daemon)"};
   if (checkpoint_problem.empty())

@@ -17,6 +17,7 @@
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/guest/layout.hpp"
+#include "sandkeep/guest/process_table.hpp"
 
 namespace sandkeep::guest {
 namespace {
@@ -128,6 +129,8 @@ int shepherd_main(std::span<char*> arguments) {
 }
 
 int limited_main(std::span<char*> arguments) {
+  // gVisor hangs up the kernel's whole group if one member ends while another is stopped.
+  if (under_gvisor()) std::signal(SIGHUP, SIG_IGN);
   become(arguments, kernel_oom_score);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "sandkeep/base/error.hpp"
 #include "sandkeep/base/text.hpp"
@@ -16,7 +17,7 @@ std::string cgroup_file(const char* version_2, const char* version_1) {
 }
 
 std::uint64_t bytes_written(pid_t process) {
-  return field_of(process_file(process, "io"), has_full_proc() ? "write_bytes:" : "wchar:");
+  return field_of(process_file(process, "io"), under_gvisor() ? "wchar:" : "write_bytes:");
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ std::uint64_t LimitGuard::memory_in_use() const {
 }
 
 std::uint64_t LimitGuard::estimate_memory(const ProcessTable& table) const {
-  if (limits_.in_cgroup || !has_full_proc()) return memory_in_use();
+  if (limits_.in_cgroup || under_gvisor()) return memory_in_use();
   std::uint64_t bytes = 0;
   for (const auto& [pid, process] : table) {
     if (interpreter_.serves_standby(table, process)) continue;
@@ -104,7 +105,7 @@ Task<> LimitGuard::watch_processes() {
   const int worth_a_scan = static_cast<int>(std::min<std::uint64_t>(limits_.processes / 16, 32));
   for (pid_t scanned_at = 0;; co_await sleep_for(Duration(40))) {
     // Under gVisor each look costs milliseconds, which an idle sandbox should not spend.
-    if (!has_full_proc()) {
+    if (under_gvisor()) {
       co_await became_busy_.wait([&] { return busy_; }, deadline_in(std::chrono::seconds(1)));
     }
     const pid_t newest = fork_count();
@@ -153,12 +154,17 @@ Task<> LimitGuard::end_session(pid_t session) {
 
 Task<> LimitGuard::end_writing_jobs(std::string why) {
   std::map<pid_t, std::uint64_t> before;
-  for (const auto& [pid, process] : scan_processes()) before[pid] = bytes_written(pid);
+  // A step that starts meanwhile, perhaps to free space, is in a new session.
+  std::set<pid_t> suspects;
+  for (const auto& [pid, process] : scan_processes()) {
+    before[pid] = bytes_written(pid);
+    suspects.insert(process.session);
+  }
   co_await sleep_for(Duration(200));
   const ProcessTable table = scan_processes();
   for (const auto& [pid, process] : table) {
-    const bool spared = process.is_helper || interpreter_.is_kernel(pid) ||
-                        interpreter_.serves_standby(table, process);
+    const bool spared = !suspects.contains(process.session) || process.is_helper ||
+                        interpreter_.is_kernel(pid) || interpreter_.serves_standby(table, process);
     if (spared || bytes_written(pid) <= before[pid] || ::kill(pid, 0) != 0) continue;
     notices_.notes.push_back(fmt::format("The job `{}` was killed. {}", command_line(pid), why));
     co_await end_session(process.session);

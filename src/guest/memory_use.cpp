@@ -6,7 +6,7 @@
 namespace sandkeep::guest {
 
 std::uint64_t anonymous_memory(pid_t process) {
-  if (has_full_proc()) return field_of(process_file(process, "status"), "RssAnon:") * kib;
+  if (!under_gvisor()) return field_of(process_file(process, "status"), "RssAnon:") * kib;
   std::uint64_t kilobytes = 0;
   const std::string mappings = process_file(process, "smaps");
   for (const std::string_view line : split(mappings, '\n')) {
@@ -16,7 +16,7 @@ std::uint64_t anonymous_memory(pid_t process) {
 }
 
 std::uint64_t memory_pinned_by(pid_t standby, std::uint64_t in_use) {
-  if (has_full_proc()) {
+  if (!under_gvisor()) {
     return field_of(process_file(standby, "smaps_rollup"), "Private_Dirty:") * kib;
   }
   // Nothing says which pages are shared, so this is what no other kind of process accounts for.
@@ -28,7 +28,7 @@ std::uint64_t memory_pinned_by(pid_t standby, std::uint64_t in_use) {
 
 std::uint64_t total_memory() {
   // gVisor's describes the sandbox alone.
-  if (!has_full_proc()) return field_of(read_file("/proc/meminfo"), "AnonPages:") * kib;
+  if (under_gvisor()) return field_of(read_file("/proc/meminfo"), "AnonPages:") * kib;
   std::uint64_t kilobytes = 0;
   for (const auto& [pid, process] : scan_processes()) {
     const std::string sizes = process_file(pid, "smaps_rollup");
@@ -38,7 +38,7 @@ std::uint64_t total_memory() {
 }
 
 std::uint64_t most_memory() {
-  if (!has_full_proc()) return total_memory();
+  if (under_gvisor()) return total_memory();
   std::uint64_t bytes = 0;
   for (const auto& [pid, process] : scan_processes()) bytes += process.resident_bytes;
   return bytes;

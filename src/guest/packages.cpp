@@ -13,6 +13,11 @@ namespace {
 
 constexpr const char* debian_site_folder = "/usr/lib/python3/dist-packages";
 
+bool is_own_root(const Fd& folder) {
+  std::error_code unknown;
+  return fs::equivalent(path_of(folder), "/", unknown);
+}
+
 /// Empty if it cannot be opened. Links are followed as if `root` were "/".
 Fd open_in_root(const Fd& root, const fs::path& path, int flags) {
   open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC), .resolve = RESOLVE_IN_ROOT};
@@ -21,6 +26,10 @@ Fd open_in_root(const Fd& root, const fs::path& path, int flags) {
   for (int tries = 0; tries < 16; ++tries) {
     fd = ::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how);
     if (fd >= 0 || errno != EAGAIN) break;
+  }
+  // gVisor has no openat2, and the agent's root needs none.
+  if (fd < 0 && errno == ENOSYS && is_own_root(root)) {
+    fd = ::open(("/" / path).c_str(), flags | O_CLOEXEC);
   }
   return Fd(static_cast<int>(fd));
 }

@@ -54,13 +54,13 @@ std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat) {
   return process;
 }
 
-bool has_full_proc() {
-  static const bool full = fs::exists("/proc/self/smaps_rollup");
-  return full;
+bool under_gvisor() {
+  static const bool gvisor = last_pid() == 0;
+  return gvisor;
 }
 
 pid_t fork_count() {
-  if (has_full_proc()) return last_pid();
+  if (!under_gvisor()) return last_pid();
   return static_cast<pid_t>(list_folder(open_path("/proc", O_RDONLY)).size());
 }
 
@@ -97,7 +97,7 @@ bool in_family(const ProcessTable& table, const ProcessInfo& process, pid_t ance
 }
 
 ProcessEpoch::ProcessEpoch() {
-  if (has_full_proc()) {
+  if (!under_gvisor()) {
     tick_ = current_tick();
     last_pid_ = last_pid();
     return;

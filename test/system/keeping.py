@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import BINARY, wait_until
+from harness import BINARY, RUNTIME, wait_until
 
 MIB = 2**20
 
@@ -37,10 +37,15 @@ python3 -m zipfile -c ../tiny-1.0-py3-none-any.whl *
 pip install --quiet --no-index ../tiny-1.0-py3-none-any.whl && cd /workspace
 """
 
+has_criu = os.geteuid() == 0 and (Path(BINARY).resolve().parent / "lib/sandkeep/criu").exists()
 needs_criu = pytest.mark.skipif(
-    os.geteuid() != 0 or not (Path(BINARY).resolve().parent / "lib/sandkeep/criu").exists(),
-    reason="exact hibernation needs root, and the CRIU that set-up fetches",
+    not has_criu or RUNTIME != "runc",
+    reason="exact hibernation needs root, runc, and the CRIU that set-up fetches",
 )
+
+
+def needs_runc(reason):
+    return pytest.mark.skipif(RUNTIME != "runc", reason=f"under gVisor {reason}")
 
 
 def ok(result):
@@ -134,14 +139,20 @@ def fill_disk(server):
 
 
 class Processes:
-    """The processes that a sandbox has now, as the host sees them."""
+    """The processes that a sandbox has now, as the host sees them.
+
+    Under gVisor they are its own, and its kernel stands for process 1.
+    """
 
     def __init__(self, box):
         namespace = ok(box.bash("readlink /proc/self/ns/pid"))
         self._members = {}
         for name in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
-                if os.readlink(f"/proc/{name}/ns/pid") == namespace:
+                if RUNTIME == "runsc":
+                    if box.id in Path(f"/proc/{name}/cgroup").read_text():
+                        self._members[1 if _is_gvisors_kernel(name) else -int(name)] = int(name)
+                elif os.readlink(f"/proc/{name}/ns/pid") == namespace:
                     self._members[int(status_of(name)["NSpid"].split()[-1])] = int(name)
         assert 1 in self._members
 
@@ -155,6 +166,10 @@ class Processes:
                 if not status_of(pid)["State"].strip().startswith(("Z", "X")):
                     found.append(pid)
         return found
+
+
+def _is_gvisors_kernel(pid):
+    return Path(f"/proc/{pid}/cmdline").read_bytes().startswith(b"runsc-sandbox\0")
 
 
 def status_of(pid):

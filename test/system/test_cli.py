@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, PATIENCE, REPOSITORY, Client, gate, wait_until
+from keeping import Processes
 
 
 def test_version_and_help(server):
@@ -200,27 +201,21 @@ def test_cp_failures_leave_nothing(server, shared_box, tmp_path):
 
 
 def test_stop_ends_every_process_and_says_what_it_interrupted(make_server):
-    def marked_processes():
-        return subprocess.run(
-            ["grep", "-lsa", f"^{box.id}", *Path("/proc").glob("[0-9]*/cmdline")],
-            capture_output=True,
-            check=False,
-        ).stdout
-
     server = make_server()
     assert "not running" in server.cli("stop").stdout
     assert not server.state.exists()
     box = server.client().sandbox()
     box.python("kept = 11; numbers = (n for n in range(9))")
-    box.bash(f"(exec -a {box.id} sleep 999) &")
+    box.bash("sleep 999 &")
+    processes = Processes(box)
     box.start("bash", command=gate("never"))
     box.wait_at_gate("never")
-    wait_until(marked_processes)
+    assert processes.living()
 
     report = server.cli("stop").stdout
     for words in (box.id, "numbers", "Interrupted", "has stopped"):
         assert words in report
-    assert not marked_processes()
+    assert processes.living() == []
     assert "not running" in server.cli("stop").stdout
     result = box.python("kept")
     assert (result.text.splitlines()[0], result.meta["lost"]) == ("11", ["numbers"])

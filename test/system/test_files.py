@@ -6,6 +6,7 @@ import random
 
 import pytest
 from harness import peak_memory
+from keeping import needs_runc
 
 
 def put(box, path, data):
@@ -73,6 +74,7 @@ def test_a_huge_line_is_cut_and_says_so(shared_box):
     assert "\ufffd" not in text
 
 
+@needs_runc("/proc keeps no peak of memory")
 def test_a_huge_sparse_file_takes_flat_memory(server, box):
     box.bash("truncate -s 6G hole")
     text = box.call("read_file", path="hole").output

@@ -20,6 +20,7 @@ from keeping import (
     lost,
     names_step,
     needs_criu,
+    needs_runc,
     offer_run,
     ok,
     on_a_small_disk,
@@ -90,6 +91,7 @@ def test_calls_that_meet_a_hibernation_each_run_once(server, box):
     assert ok(box.python("count")) == "33"
 
 
+@needs_runc("the host cannot watch a job; test_gvisor.py freezes one")
 def test_what_a_snapshot_cannot_hold_is_frozen(make_server):
     client = make_server(DROWSY).client()
     box, with_job = client.sandbox(), client.sandbox()

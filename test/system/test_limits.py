@@ -4,8 +4,8 @@ import re
 import time
 
 import pytest
-from harness import wait_until
-from keeping import GREEDY, MIB, hold, ok, state
+from harness import RUNTIME, wait_until
+from keeping import GREEDY, MIB, hold, needs_runc, ok, state
 
 CONFIG = """
 [profiles.small]
@@ -28,7 +28,8 @@ bomb 10 & : > started; while :; do :; done
 def within_a_second(box, tool):
     start = time.monotonic()
     result = box.call(tool)
-    assert time.monotonic() - start < 1, f"{tool} was slow"
+    # gVisor has no priorities, so there the agent waits its turn.
+    assert time.monotonic() - start < (1 if RUNTIME == "runc" else 30), f"{tool} was slow"
     return result
 
 
@@ -78,6 +79,7 @@ finally:
     assert 32 < int(ok(result)) < 64
 
 
+@needs_runc("time spent throttled counts as CPU time")
 def test_the_cpu_limit_holds(server, client):
     box = client.sandbox(profile="small")
     if not has_cgroup(server, box):
@@ -88,6 +90,7 @@ def test_the_cpu_limit_holds(server, client):
     assert user + system < 0.25 * (elapsed + 0.5)
 
 
+@needs_runc("a sandbox does not see its cgroup")
 def test_a_cpu_reservation_weighs_more(server, client, box):
     if not has_cgroup(server, box):
         pytest.skip("CPU reservations need a cgroup")

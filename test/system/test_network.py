@@ -140,7 +140,8 @@ class TestEachPolicy:
 
 
 def test_the_proxy_is_the_only_way_out(boxes, web):
-    direct = boxes["full"].bash(f"ls /sys/class/net; curl -s --noproxy '*' {web.url}")
+    interfaces = "grep -oP '\\w+(?=:)' /proc/net/dev"
+    direct = boxes["full"].bash(f"{interfaces} | xargs; curl -s --noproxy '*' {web.url}")
     assert (direct.text.splitlines()[0], direct.meta["exit_code"]) == ("lo", 7)
 
 

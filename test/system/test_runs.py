@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from keeping import needs_runc
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,7 @@ def test_a_withdrawn_run_does_not_come_back_on_waking(make_server, runs):
     assert "no longer offers" in woken.text
 
 
+@needs_runc("a run is not listed in /proc/mounts")
 def test_mounting_again_is_harmless(shared_box):
     for name in ("first", "first", "/runs/first/"):
         assert "data.txt" in shared_box.call("mount_run", run=name).output

@@ -36,8 +36,8 @@ using ProcessFilter = std::function<bool(const ProcessTable&, const ProcessInfo&
 /// Reads /proc/PID/stat. Nothing if the process is gone or going.
 std::optional<ProcessInfo> parse_stat(pid_t pid, std::string_view stat);
 
-/// False under gVisor, whose /proc lacks the newest process ID and most counts of memory and I/O.
-bool has_full_proc();
+/// gVisor's /proc lacks the newest process ID and most counts of memory and I/O.
+bool under_gvisor();
 
 ProcessTable scan_processes();
 
