@@ -121,7 +121,10 @@ void read_pages(const Store& store, const std::vector<Page>& pages,
   std::ifstream lines(path_of(unpacked));
   std::string line;
   for (std::streampos position = 0; std::getline(lines, line); position = lines.tellg()) {
-    const Json row = parse_json(line);
+    // Most entries are outdated or will be read again, so this pass leaves them out.
+    const std::size_t entry_at = line.find(R"(,"entry":)");
+    const Json row =
+        parse_json(entry_at == std::string::npos ? line : line.substr(0, entry_at) + "}");
     if (!row.contains("key")) {
       ++pages_read;
     } else if (Version& known = latest[row["key"]]; row.at("page") > known.page) {

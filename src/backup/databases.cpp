@@ -22,12 +22,15 @@ std::vector<std::string> other_databases(const fs::path& records_folder) {
 }  // namespace
 
 std::string fingerprint_databases(const fs::path& records_folder) {
-  Source logs{records_folder, {}};
-  // Every change is first a write to the database's log.
+  std::string fingerprint;
+  // Every change is first a write to the database's log. `survey` would take a reader for a change,
+  // since SQLite sets the log's owner whenever root opens it.
   for (const std::string& name : other_databases(records_folder)) {
-    if (fs::exists(records_folder / (name + "-wal"))) logs.members.push_back(name + "-wal");
+    struct stat log{};
+    ::stat((records_folder / (name + "-wal")).c_str(), &log);
+    fingerprint += fmt::format("{} {}.{} ", log.st_size, log.st_mtim.tv_sec, log.st_mtim.tv_nsec);
   }
-  return survey(logs).fingerprint;
+  return fingerprint;
 }
 
 void pack_databases(const fs::path& records_folder, const Store& store, const std::string& object) {

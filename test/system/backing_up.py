@@ -1,4 +1,4 @@
-"""Servers that share one place in a real bucket, so that each stands for a volume of one replica."""
+"""Servers that share one place in a real bucket, like one replica's successive volumes."""
 
 import contextlib
 import json

@@ -84,8 +84,14 @@ def loss(s3):
             boxes = {"whole": whole, "behind": behind, "ended": ended, "uncopied": uncopied}
             yield SimpleNamespace(
                 **{name: fresh.sandbox(box.id) for name, box in boxes.items()},
-                **{"place": place, "old": old, "new": new, "site": site, "token": token},
-                **{"files": files, "outside": outside, "states": states},
+                place=place,
+                old=old,
+                new=new,
+                site=site,
+                token=token,
+                files=files,
+                outside=outside,
+                states=states,
             )
 
 
@@ -154,7 +160,9 @@ def test_the_daemon_that_was_replaced_runs_nothing_and_leaves_the_bucket_alone(l
     with loss.place.refusing():
         assert "has taken over" in loss.old.cli("show", loss.behind.id, check=False).stderr
     loss.new.cli("backup")
-    assert "000001-" not in loss.place.s3.rclone("lsf", "--include=*.zst", loss.place.remote("catalog/"))
+    assert "000001-" not in loss.place.s3.rclone(
+        "lsf", "--include=*.zst", loss.place.remote("catalog/")
+    )
 
 
 def test_a_place_that_is_held_is_not_taken(loss):
@@ -206,6 +214,9 @@ def test_only_changes_are_copied_and_what_is_deleted_goes(place):
     put_away(server, box)
     first = place.archives(box.id)
     assert set(first) == {"files", "history", "outputs", "snapshot"}
+    everything = place.s3.rclone("lsf", "-R", place.remote())
+    server.cli("backup")
+    assert place.s3.rclone("lsf", "-R", place.remote()) == everything
 
     ok(box.call("write_file", path="/outputs/b", content="b"))
     put_away(server, box)
