@@ -65,8 +65,7 @@ Task<Json> reopen_here(Registry& registry, Json request) {
 }
 
 Task<Json> transfer_here(Registry& registry, Json request) {
-  registry.transfer(request.at("from"), request.at("to"));
-  co_await registry.host().records.flush();
+  co_await transfer_durably(registry, request.at("from"), request.at("to"));
   co_return Json();
 }
 
@@ -116,6 +115,11 @@ Task<Json> end_everywhere(Directory& directory, std::string account) {
 Task<Json> reopen_everywhere(Directory& directory, std::string account, Timestamp since) {
   const Json request = {{"account", account}, {"since", in_ms(since)}};
   co_return (co_await insist_on_all(directory, reopen_service, request)).items();
+}
+
+Task<> transfer_durably(Registry& registry, std::string from, std::string to) {
+  registry.transfer(from, to);
+  co_await registry.host().records.flush();
 }
 
 Task<> transfer_everywhere(Directory& directory, std::string from, std::string to) {

@@ -16,8 +16,9 @@ Ledger::Ledger(Store& store, Roster& roster, cluster::Peers& peers)
   peers.offer_task(bind_service, std::bind_front(&Ledger::bind_here, this));
 }
 
-void Ledger::begin() {
+void Ledger::begin(Transfer transfer) {
   if (!peers_.enabled()) return;
+  transfer_ = std::move(transfer);
   record_changes();
   peers_.offer_answer(changes_service, std::bind_front(&Ledger::changes_since, this));
   peers_.offer_task(catch_up_service, [this](const Json& replica) { return copy_from(replica); });
@@ -53,8 +54,19 @@ Task<Json> Ledger::copy_from(cluster::Ordinal replica) {
     const Json changes =
         co_await peers_.ask(replica, changes_service, cursor, deadline_in(cluster::list_patience));
     if (changes.at("cursor") == cursor) co_return Json();
+    co_await follow_renewals(changes.at("accounts"));
     if (merge(changes, replica == cluster::keeper)) co_await store_.secure();
     cursor = changes.at("cursor");
+  }
+}
+
+/// A replica that was away when NAME became NAME~N still has the old account's sandboxes as NAME's.
+Task<> Ledger::follow_renewals(Json rows) {
+  for (const Json& row : rows) {
+    const std::string past = row.at("name");
+    if (!past.contains('~') || row.at("removed_at") == 0 || roster_.find(past)) continue;
+    const std::optional<Account> own = roster_.find(past.substr(0, past.rfind('~')));
+    if (own && row.at("created_at") == in_ms(own->created_at)) co_await transfer_(own->name, past);
   }
 }
 
@@ -77,6 +89,7 @@ Task<Json> Ledger::bind_here(Json request) {
   Account account = roster_.enrol(request.at("account"));
   if (account.subject.empty()) {
     account.subject = request.at("subject");
+    ++account.version;
     roster_.save(account);
   }
   co_return account.subject;

@@ -42,13 +42,14 @@ Json Ledger::changes_since(const Json& cursor) {
                   {"accounts", Json::array()},
                   {"tokens", Json::array()}};
   store_.execute(
-      "SELECT name, created_at, subject, removed_at FROM changes JOIN accounts ON name = account "
-      "WHERE number > ? AND number <= ?",
+      "SELECT name, created_at, subject, removed_at, version "
+      "FROM changes JOIN accounts ON name = account WHERE number > ? AND number <= ?",
       {after, last}, [&](const sandbox::Row& row) {
         changes["accounts"].push_back({{"name", row.text(0)},
                                        {"created_at", row.integer(1)},
                                        {"subject", row.text(2)},
-                                       {"removed_at", row.integer(3)}});
+                                       {"removed_at", row.integer(3)},
+                                       {"version", row.integer(4)}});
       });
   store_.execute(
       "SELECT id, digest, tokens.account, label, created_at, expires_at, used_at, revoked_at "
@@ -80,12 +81,14 @@ bool Ledger::merge(const Json& changes, bool from_keeper) {
     for (const Json& row : changes.at("accounts")) {
       // A removal voids the account's links, here as at the keeper.
       store_.execute(
-          "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE "
-          "SET created_at = ?2, subject = ?4, removed_at = ?5, "
+          "INSERT INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?7) ON CONFLICT (name) DO UPDATE "
+          "SET created_at = ?2, subject = ?4, removed_at = ?5, version = ?7, "
           "link_key = iif(removed_at = ?5, link_key, ?3) "
-          "WHERE ?6 AND (created_at, subject, removed_at) != (?2, ?4, ?5)",
+          "WHERE ?7 > version "
+          "OR ?6 AND ?7 = version AND (created_at, subject, removed_at) != (?2, ?4, ?5)",
           {text(row, "name"), time(row, "created_at"), Store::Blob{Roster::blank("").link_key},
-           text(row, "subject"), time(row, "removed_at"), std::int64_t{from_keeper}});
+           text(row, "subject"), time(row, "removed_at"), std::int64_t{from_keeper},
+           time(row, "version")});
     }
     for (const Json& row : changes.at("tokens")) {
       store_.execute(

@@ -22,7 +22,7 @@ Account removed_account(Directory& directory, const std::string& name) {
 }
 
 Task<> save_everywhere(Directory& directory, Account account) {
-  directory.roster().save(account);
+  directory.roster().amend(account);
   co_await directory.store().secure();
   co_await directory.ledger().spread();
 }
@@ -80,7 +80,7 @@ Task<Json> remove_account(Directory& directory, std::string name, bool confirmed
   account.removed_at = account.removed_at.value_or(timestamp_now());
   account.link_key = Roster::blank(name).link_key;
   directory.store().transaction([&] {
-    directory.roster().save(account);
+    directory.roster().amend(account);
     directory.tokens().revoke_all(name);
   });
   co_await directory.store().secure();
@@ -110,7 +110,7 @@ Task<std::string> renew_account(Directory& directory, std::string name) {
   for (int number = 1; directory.roster().find(past.name); ++number) {
     past.name = fmt::format("{}~{}", name, number);
   }
-  directory.roster().save(past);
+  directory.roster().amend(past);
   // The name is free only once no power cut can give it back the sandboxes.
   co_await transfer_everywhere(directory, name, past.name);
   co_await directory.memories().transfer(name, past.name);

@@ -31,6 +31,11 @@ constexpr std::array migrations{R"(
 
   CREATE TABLE spent_links (terms TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT;
   PRAGMA user_version = 1;
+)",
+                                R"(
+  ALTER TABLE accounts ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+  UPDATE accounts SET version = max(removed_at, subject != '');
+  PRAGMA user_version = 2;
 )"};
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "sandkeep/backup/copier.hpp"
 #include "sandkeep/backup/fetcher.hpp"
 #include "sandkeep/backup/publisher.hpp"
+#include "sandkeep/cluster/peers.hpp"
 #include "sandkeep/sandbox/copies.hpp"
 #include "sandkeep/sandbox/log.hpp"
 
@@ -91,6 +92,7 @@ class Keeper final : public sandbox::Copies {
       if (publisher_.holding()) copier_.proceed();
       co_await sleep_for(settings_.interval);
     }
+    registry_.host().peers.give_way();
     co_await registry_.shut_down(sandbox::Force::discard);
   }
 

@@ -19,7 +19,8 @@ Finding judge_limits(const std::string& held_by) {
       "limits", Verdict::warning,
       "held by a watchdog, since the daemon has no cgroup of its own: memory can briefly pass its "
       "limit, and CPU limits are whole processors",
-      "on cgroup v2: " + user_service_remedy()};
+      container::is_rootless() ? "on cgroup v2: " + user_service_remedy()
+                               : "start the daemon where it may write to its own cgroup"};
 }
 
 Finding judge_hibernation(const config::Config& config, const std::string& checkpoint_problem) {

@@ -43,14 +43,17 @@ void Reception::open(const config::Cluster& settings, std::function<Load()> load
 }
 
 Task<> Reception::attend(Fd socket, config::SecretSource key) {
-  if (handshakes_ >= max_handshakes) co_return;
+  if (hung_up_ || handshakes_ >= max_handshakes) co_return;
   ++handshakes_;
   std::shared_ptr<void> counted(nullptr, [this](void*) { --handshakes_; });
   Fd plain = co_await admit_peer(std::move(socket), key_for(self_, key));
   counted.reset();
-  if (!plain) co_return;
-  co_await rpc::serve(std::make_shared<FrameStream>(std::move(plain), hop_limits),
+  if (!plain || hung_up_) co_return;
+  const auto stream = std::make_shared<FrameStream>(std::move(plain), hop_limits);
+  streams_.insert(stream);
+  co_await rpc::serve(stream,
                       std::bind_front(&Reception::answer, this, std::make_shared<Tickets>()));
+  streams_.erase(stream);
 }
 
 Task<Frame> Reception::answer(std::shared_ptr<Tickets> tickets, std::string name, Frame frame,
@@ -62,7 +65,7 @@ Task<Frame> Reception::answer(std::shared_ptr<Tickets> tickets, std::string name
   if (name == pulse_service && request.body.value("wait", false)) {
     co_await closing_.wait([this] { return closed_; }, deadline_in(pulse_interval));
   }
-  if (closed_) fail_to_reach(self_, "it is stopping");
+  if (closed_ && !sequels_.contains(name)) fail_to_reach(self_, "it is stopping");
   if (name == pulse_service) co_return Frame{load_()};
 
   ++open_calls_;
@@ -77,6 +80,12 @@ Task<Frame> Reception::answer(std::shared_ptr<Tickets> tickets, std::string name
 void Reception::close() {
   closed_ = true;
   closing_.notify_all();
+}
+
+void Reception::hang_up() {
+  close();
+  hung_up_ = true;
+  for (const std::shared_ptr<FrameStream>& stream : streams_) stream->close();
 }
 
 Task<> Reception::await_open_calls(Deadline deadline) {

@@ -128,10 +128,12 @@ Task<> OutputCopy::require_room(Tree wanted, Tree lacking) const {
          "sandbox_id \"new\" makes a sandbox beside them, which needs no copy.",
          format_size(size_of(wanted)), format_size(disk_limit_));
   }
-  if (free_space(place_) < host_.config.current()->disk_reserve + size_of(lacking)) {
-    fail(ErrorCode::unavailable, "the host's disk has no room for {}",
-         format_size(size_of(lacking)));
-  }
+  require_free(size_of(lacking));
+}
+
+void OutputCopy::require_free(std::uint64_t bytes) const {
+  if (free_space(place_) >= host_.config.current()->disk_reserve + bytes) return;
+  fail(ErrorCode::unavailable, "the host's disk has no room for {}", format_size(bytes));
 }
 
 Task<> OutputCopy::fetch_file(std::string path, TreeEntry entry, fs::path draft) {
@@ -146,6 +148,7 @@ Task<> OutputCopy::fetch_file(std::string path, TreeEntry entry, fs::path draft)
            abbreviate(path, 400));
     }
     piece.payload.resize(std::min<std::uint64_t>(piece.payload.size(), entry.size - offset));
+    require_free(piece.payload.size());
     co_await off_loop([&] { write_all(file.get(), piece.payload, "a copy of outputs"); });
     offset += piece.payload.size();
   }

@@ -116,7 +116,13 @@ void offer_output_runs(const Host& host) {
     return list_own_outputs(host, wanted.at("account"), wanted.at("limit"));
   });
   host.peers.offer_answer(check_outputs_service, [&host](const Json& wanted) {
-    require_mountable(host, wanted.at("account"), wanted.at("id"));
+    const std::string id = wanted.at("id");
+    // Not `not_found`, on which a reader deletes its copy, and that may now be the only one.
+    if (may_mount_outputs(host, wanted.at("account"), id) &&
+        host.records.find(id).value().details.lost) {
+      fail(ErrorCode::unavailable, "the outputs of {} were lost with their server's volume", id);
+    }
+    require_mountable(host, wanted.at("account"), id);
     return Json();
   });
 }

@@ -22,6 +22,10 @@ Frame ended_as(Status status, std::string note) {
   return {result};
 }
 
+std::string as_recorded(const std::string& code, const Details& details) {
+  return guest::Secrets(read_secrets(details).found).mask().replace(code);
+}
+
 Task<> cancel_step(std::shared_ptr<Sandbox> sandbox, StepNumber number) {
   co_await sandbox->steps().cancel({number});
 }
@@ -50,8 +54,7 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
     fail(ErrorCode::invalid, "the code is over the limit of {}; put data in a file with write_file",
          format_size(max_code_bytes));
   }
-  std::string shown =
-      guest::Secrets(read_secrets(sandbox_.record_.details).found).mask().replace(code);
+  std::string shown = as_recorded(code, sandbox_.record_.details);
   for (const auto& [number, step] : open_) {
     if (step->awaited() || step->cancelled) continue;
     if (step->record.language == language && step->record.code == shown) return number;
@@ -85,6 +88,18 @@ StepNumber Steps::submit(guest::Language language, std::string code, Duration ti
   std::erase_if(sandbox_.errands_, [](const auto& errand) { return errand.second.done(); });
   open(step);
   return last_;
+}
+
+std::optional<StepNumber> Steps::find_awaited(guest::Language language,
+                                              const std::string& code) const {
+  if (open_.empty()) return std::nullopt;
+  const std::string shown = as_recorded(code, sandbox_.record_.details);
+  for (const auto& [number, step] : open_) {
+    if (step->awaited() && step->record.language == language && step->record.code == shown) {
+      return number;
+    }
+  }
+  return std::nullopt;
 }
 
 void Steps::open(const std::shared_ptr<OpenStep>& step) {

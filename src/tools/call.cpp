@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/tools/routing.hpp"
 
 namespace sandkeep::tools {
 namespace {
@@ -149,8 +150,16 @@ mcp::Parameter timeout_parameter() {
 Task<Reply> run_step(Call& call, guest::Language language, std::string code) {
   if (language == guest::Language::bash) call.tool = "bash";
   sandbox::Sandbox* sandbox = co_await call.open_sandbox();
+  sandbox::Steps& steps = sandbox->steps();
+  cluster::Peers& peers = call.directory.peers();
+  // Its first caller may have hung up on another replica. If that cannot be known, one run is
+  // safer.
+  std::optional<sandbox::StepNumber> twin;
+  if (peers.enabled()) twin = steps.find_awaited(language, code);
+  if (twin && co_await roll_call(peers, call.account)) twin.reset();
   const sandbox::StepNumber step =
-      sandbox->steps().submit(language, std::move(code), call.seconds("timeout"), call.exchange);
+      twin ? *twin
+           : steps.submit(language, std::move(code), call.seconds("timeout"), call.exchange);
   // Should the daemon die now, the client can still say where the result will be.
   call.exchange->report({{"sandbox_id", sandbox->id()}, {"step", step}});
   Reply reply = describe(co_await call.await_step(step, call.deadline));

@@ -77,23 +77,22 @@ Task<Json> copy_and_mount(std::shared_ptr<sandbox::Sandbox> reader, sandbox::Run
   const sandbox::Sandbox::Use in_use = reader->use();
   sandbox::OutputCopy copy(reader->host(), reader->record(),
                            sandbox::sandbox_in_run_name(run.name));
-  co_await copy.refresh();
+  {
+    // Each must count what the one before it wrote.
+    const Turnstile::Turn turn = co_await reader->copying_turns().enter();
+    co_await copy.refresh();
+  }
   co_await reader->mount_run(run.name, run.source);
   co_return Json();
 }
 
 Task<Reply> mount_distant_outputs(Call& call, sandbox::Run run) {
-  auto& errands = call.sandbox->errands();
-  if (!errands.contains(run.source) || errands.at(run.source).done()) {
-    errands.insert_or_assign(run.source, Pending<Json>(copy_and_mount(call.sandbox, run)));
-  }
-  const Pending<Json> copying = errands.at(run.source);
-  if (!co_await call.await(copying, "Copying the outputs")) {
+  if (!co_await call.await_errand(
+          run.source, [&] { return copy_and_mount(call.sandbox, run); }, "Copying the outputs")) {
     co_return Reply{.text = "These outputs are on another replica, and are still being copied.",
                     .advice = "Call mount_run again with the same arguments to wait for that.",
                     .status = guest::Status::running};
   }
-  copying.value();
   Reply reply = co_await show_mounted(call, run);
   reply.advice =
       "This is a copy, since these outputs are on another replica. To see later changes to them, "

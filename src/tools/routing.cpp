@@ -9,6 +9,7 @@ namespace sandkeep::tools {
 namespace {
 
 constexpr const char* job_service = "job";
+constexpr const char* roll_call_service = "roll call";
 
 /// Empty unless `object` has such a string. What is wrong is refused where the job is done.
 std::string_view lenient_text(const Json& object, const char* name) {
@@ -64,6 +65,16 @@ Task<Frame> do_forwarded_job(accounts::Directory& directory, Frame request,
   co_return Frame{co_await do_job(directory, body.at("caller"), std::move(job), exchange)};
 }
 
+Task<Json> report_callers(cluster::Peers& peers, std::function<void(const std::string&)> check,
+                          Json request) {
+  check(request.at("account"));
+  // Any call carries the news of callers that have left.
+  if (const cluster::Ordinal asker = request.at("asker"); asker != peers.self()) {
+    co_await peers.ask(asker, cluster::pulse_service, Json::object());
+  }
+  co_return Json();
+}
+
 }  // namespace
 
 cluster::Ordinal replica_for_call(cluster::Peers& peers, const std::string& account,
@@ -91,7 +102,19 @@ Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, 
   return forward_job(peers, replica, std::move(caller), std::move(job), std::move(exchange));
 }
 
+Task<bool> roll_call(cluster::Peers& peers, std::string account) {
+  const Json request = {{"account", account}, {"asker", peers.self()}};
+  co_return (co_await peers.ask_all(roll_call_service, request)).missing.empty();
+}
+
+void answer_roll_calls(cluster::Peers& peers, std::function<void(const std::string&)> check) {
+  peers.offer_task(roll_call_service,
+                   std::bind_front(report_callers, std::ref(peers), std::move(check)));
+}
+
 void offer_jobs(accounts::Directory& directory) {
+  // A caller on the socket is known to be gone as soon as it is.
+  answer_roll_calls(directory.peers(), [](const std::string& /*account*/) {});
   directory.peers().offer(job_service, std::bind_front(do_forwarded_job, std::ref(directory)));
 }
 

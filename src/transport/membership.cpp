@@ -42,7 +42,7 @@ void join_replicas(accounts::Directory& directory) {
   offer_grants(registry);
   offer_audit_log(directory);
   peers.join([&registry] { return registry.room(); }, sandbox::log_event);
-  directory.ledger().begin();
+  directory.ledger().begin(std::bind_front(accounts::transfer_durably, std::ref(registry)));
 }
 
 Task<Frame> describe_replicas(accounts::Directory& directory) {

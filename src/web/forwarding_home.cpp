@@ -174,9 +174,9 @@ class Visitors {
 void offer_routes(cluster::Peers& peers, Site& site) {
   const auto visitors = std::make_shared<Visitors>(site);
   peers.offer(visit_service, std::bind_front(&Visitors::begin, visitors));
-  peers.offer(visit_piece_service, std::bind_front(&Visitors::take_piece, visitors));
-  peers.offer(visit_read_service, std::bind_front(&Visitors::read, visitors));
-  peers.offer(visit_end_service, std::bind_front(&Visitors::end, visitors));
+  peers.offer_sequel(visit_piece_service, std::bind_front(&Visitors::take_piece, visitors));
+  peers.offer_sequel(visit_read_service, std::bind_front(&Visitors::read, visitors));
+  peers.offer_sequel(visit_end_service, std::bind_front(&Visitors::end, visitors));
 }
 
 }  // namespace sandkeep::web

@@ -1,5 +1,9 @@
 #include "sandkeep/web/mcp_cancellation.hpp"
 
+#include <algorithm>
+
+#include "sandkeep/tools/routing.hpp"
+
 namespace sandkeep::web {
 namespace {
 
@@ -34,6 +38,9 @@ void cancel_anywhere(cluster::Peers& peers, BusyPosts& busy, const Json& wanted)
 }
 
 void offer_cancellation(cluster::Peers& peers, BusyPosts& busy) {
+  tools::answer_roll_calls(peers, [&busy](const std::string& account) {
+    std::ranges::for_each(busy[account], &McpPost::check_on_client);
+  });
   peers.offer_answer(cancel_job_service, std::bind_front(cancel_here, std::ref(busy)));
   peers.offer_answer(count_jobs_service, [&busy](const Json& wanted) {
     return McpPost::find_jobs(busy, wanted).size();

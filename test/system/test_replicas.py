@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import socket
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -133,16 +134,17 @@ def test_a_call_is_cancelled_through_a_third_replica(cluster, boxes, revision):
     assert boxes[2].wait_for_step(step).status == "interrupted"
 
 
-def test_code_sent_again_after_hanging_up_joins_its_first_run(cluster, boxes):
-    client = cluster.client(0)
-    _, step = start_at_gate(client, boxes[2], "again")
-    client.kill()
+@pytest.mark.parametrize("entry", EVERY)
+def test_code_sent_again_after_hanging_up_joins_its_first_run(cluster, boxes, entry):
+    client, second, name = cluster.client(0), cluster.through(entry, boxes[2]), f"again{entry}"
+    _, step = start_at_gate(client, boxes[2], name)
     cluster.configure('inline_wait = "100ms"')
-    again = cluster.through(0, boxes[2]).bash(f"echo ran >> again.runs; {gate('again')}")
+    client.kill()
+    again = second.bash(f"echo ran >> {name}.runs; {gate(name)}")
     cluster.configure()
-    boxes[2].open_gate("again")
+    boxes[2].open_gate(name)
     assert again.meta["step"] == step
-    assert boxes[2].bash("cat again.runs").output == "ran"
+    assert boxes[2].bash(f"cat {name}.runs").output == "ran"
 
 
 def test_a_session_ends_everywhere(cluster):
@@ -327,6 +329,31 @@ def test_an_account_is_removed_restored_and_renewed_everywhere(cluster):
     assert (held("leaver"), held("leaver~1")) == ((0, 0), (0, 1))
     heir = cluster.client(2, cluster.sites[2].token("leaver"))
     assert "Unknown sandbox ID" in heir.call("status", sandbox_id=box.id).text
+
+
+def test_a_replica_that_missed_a_renewal_gives_the_heir_nothing(cluster):
+    box = cluster.sandbox_on(2, cluster.sites[0].token("absent"))
+    with cluster.without(2):
+        cluster.configure(size=2)
+        wait_until(lambda: len(cluster.states(0)) == 2)
+        cluster.servers[0].cli("account", "remove", "absent", "--yes")
+        cluster.servers[0].cli("account", "renew", "absent")
+        cluster.configure()
+    heir = cluster.client(2, cluster.sites[0].token("absent"))
+    assert "Unknown sandbox ID" in heir.call("status", sandbox_id=box.id).text
+
+
+def test_a_removal_outranks_what_replica_0_has_from_before_it(cluster):
+    server = cluster.servers[0]
+    cluster.sites[0].token("gone")
+    server.cli("account", "remove", "gone")
+    with cluster.without(0):
+        older = sqlite3.connect(server.state / "records/accounts.db")
+        older.execute("UPDATE accounts SET removed_at = 0, version = 0 WHERE name = 'gone'")
+        older.commit()
+        older.close()
+    for each in cluster.servers:
+        assert "has been removed" in each.cli("token", "create", "gone", check=False).stderr
 
 
 def test_an_oauth_name_belongs_to_its_first_user_everywhere(cluster):

@@ -30,6 +30,8 @@ Task<Json> end_everywhere(Directory& directory, std::string account);
 /// Those that ended at `since` or later. Returns their IDs.
 Task<Json> reopen_everywhere(Directory& directory, std::string account, Timestamp since);
 Task<> transfer_everywhere(Directory& directory, std::string from, std::string to);
+/// The same, on this replica alone.
+Task<> transfer_durably(sandbox::Registry& registry, std::string from, std::string to);
 
 void offer_holdings(Directory& directory);
 

@@ -17,6 +17,9 @@ struct Account {
   std::string subject;
   /// A removed account keeps its name taken, so that no sign-in makes it anew.
   std::optional<Timestamp> removed_at;
+  /// Of two replicas' rows the higher counts. An operator's change sets it to the time, so that it
+  /// outranks whatever a replica that has lost its records does by itself.
+  std::int64_t version = 0;
 };
 
 /// Every account that has come in, or was given a token.
@@ -29,6 +32,8 @@ class Roster {
   /// Finds the account, or makes it. Throws `denied` if it has been removed.
   Account enrol(const std::string& name);
   void save(const Account& account);
+  /// Saves what the operator has changed.
+  void amend(Account account);
 
   /// An account with a new key and no past. It is not saved.
   static Account blank(const std::string& name);

@@ -41,6 +41,9 @@ class Peers {
   void offer(const std::string& name, Service service) {
     reception_.offer(name, std::move(service));
   }
+  void offer_sequel(const std::string& name, Service service) {
+    reception_.offer_sequel(name, std::move(service));
+  }
   /// For a service that needs no more than the request's body.
   void offer_answer(const std::string& name, std::function<Json(const Json&)> answer);
   void offer_task(const std::string& name, std::function<Task<Json>(Json)> task);
@@ -49,6 +52,8 @@ class Peers {
   // For a daemon that is about to exit. To the others it can no longer be reached.
   void refuse_calls() { reception_.close(); }
   Task<> await_open_calls(Deadline deadline) { return reception_.await_open_calls(deadline); }
+  /// For a daemon whose number has passed to another.
+  void give_way() { reception_.hang_up(); }
 
   /// See `Peer::call`.
   Task<Frame> call(Ordinal replica, std::string service, Frame request, Exchange exchange = {},

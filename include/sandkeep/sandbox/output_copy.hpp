@@ -21,6 +21,7 @@ class OutputCopy {
 
  private:
   [[nodiscard]] Task<> require_room(Tree wanted, Tree lacking) const;
+  void require_free(std::uint64_t bytes) const;
   Task<> fetch_file(std::string path, TreeEntry entry, fs::path draft);
   Task<Frame> ask_home(const char* service, Json request);
 

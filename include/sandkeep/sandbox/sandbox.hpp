@@ -60,6 +60,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   void count(const Tally& more);
   /// Work that may outlast the call that began it, by a key that a repeated call has too.
   std::map<std::string, Pending<Json>>& errands() { return errands_; }
+  /// For copies of another replica's outputs.
+  Turnstile& copying_turns() { return copying_turns_; }
 
   // Power, in sandbox_power.cpp.
 
@@ -155,6 +157,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Manifests manifests_;
   Steps steps_;
   Turnstile power_turns_;
+  Turnstile copying_turns_;
   std::map<std::string, Pending<Json>> errands_;
   std::optional<Pending<bool>> setup_run_;
   bool setup_interrupted_ = false;

@@ -28,6 +28,10 @@ class Steps {
   StepNumber submit(guest::Language language, std::string code, Duration timeout,
                     const std::shared_ptr<rpc::Exchange>& caller);
 
+  /// An unfinished step with this code, that a caller is thought to wait for.
+  [[nodiscard]] std::optional<StepNumber> find_awaited(guest::Language language,
+                                                       const std::string& code) const;
+
   /// The step's record when it ends. At `deadline` its status is `running`, with its output so far.
   Task<StepRecord> await(StepNumber number, Deadline deadline);
 

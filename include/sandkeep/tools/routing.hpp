@@ -17,6 +17,12 @@ cluster::Ordinal replica_for_call(cluster::Peers& peers, const std::string& acco
 Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, mcp::Job job,
                      cluster::Exchange exchange);
 
+/// Has every replica look whether the account's callers are still there, and tell this one of those
+/// that have left. False if one could not be asked.
+Task<bool> roll_call(cluster::Peers& peers, std::string account);
+/// Answers roll calls. `check` looks at the clients of one account.
+void answer_roll_calls(cluster::Peers& peers, std::function<void(const std::string&)> check);
+
 /// Lets other replicas route jobs here.
 void offer_jobs(accounts::Directory& directory);
 

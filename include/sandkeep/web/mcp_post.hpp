@@ -37,6 +37,7 @@ class McpPost final : public mcp::Driver, public std::enable_shared_from_this<Mc
 
   /// The client is watched for as long as the result is held.
   [[nodiscard]] std::shared_ptr<void> attend(Client& client);
+  void check_on_client();
   /// Waits until there is something to send, nothing more can come, or `deadline`.
   Task<> await_news(Deadline deadline);
   [[nodiscard]] bool exhausted() const {
@@ -62,7 +63,6 @@ class McpPost final : public mcp::Driver, public std::enable_shared_from_this<Mc
   };
 
   static Task<> work(std::shared_ptr<McpPost> self, mcp::Ticket ticket, mcp::Job job);
-  void check_on_client();
   void abandon();
 
   accounts::Directory& directory_;
