@@ -4,6 +4,7 @@ import platform
 import socket
 
 import pytest
+from keeping import needs_runc
 
 # With their numbers on x86-64 and on ARM64.
 FORBIDDEN = {
@@ -55,6 +56,7 @@ def all_end_in(error, box, *statements):
     assert outcomes(box, *statements) == dict.fromkeys(statements, error)
 
 
+@needs_runc("no filter applies to steps, whose calls never reach Linux")
 def test_forbidden_system_calls_are_refused(shared_box):
     # The arguments are invalid, so a call that got past the filter would fail in another way.
     calls = [f"syscall({pair[COLUMN]}, *[-1] * 6) # {name}" for name, pair in FORBIDDEN.items()]
@@ -64,6 +66,7 @@ def test_forbidden_system_calls_are_refused(shared_box):
     all_end_in("ENOSYS", shared_box, *calls)
 
 
+@needs_runc("socket options belong to its own network stack")
 def test_its_root_has_no_power_over_devices_or_the_network(shared_box):
     all_end_in(
         "EPERM",
@@ -84,6 +87,7 @@ def test_no_datagram_goes_round_the_proxy(shared_box):
             listener.recv(1, socket.MSG_DONTWAIT)
 
 
+@needs_runc("the errors differ; test_runs.py holds a run read-only")
 def test_a_run_cannot_be_changed_by_any_way_round(server, box):
     data = server.folder / "runs/one/data"
     data.parent.mkdir(parents=True)
@@ -108,6 +112,7 @@ def test_a_run_cannot_be_changed_by_any_way_round(server, box):
     assert data.stat().st_ctime_ns == before
 
 
+@needs_runc("/proc/sys is its own, and writable")
 def test_what_the_daemon_hands_in_is_read_only(shared_box):
     folders = ["/.sandkeep/guest/python", "/.sandkeep/snapshots", "/.sandkeep/inbox", "/runs"]
     all_end_in(
@@ -121,6 +126,7 @@ def test_what_the_daemon_hands_in_is_read_only(shared_box):
     assert shared_box.bash(writable).output == ""
 
 
+@needs_runc("another process's working directory cannot be read")
 def test_the_daemons_socket_and_records_are_out_of_reach(server, shared_box):
     roots = ["", "/outputs/../..", "/proc/self/root/..", "/.sandkeep/drafts/../.."]
     assert (server.state / "daemon.sock").is_socket()
@@ -136,6 +142,7 @@ def test_the_daemons_socket_and_records_are_out_of_reach(server, shared_box):
     assert server.folder.name not in held
 
 
+@needs_runc("the agent has no address, and its descriptors are listed")
 def test_a_step_cannot_command_or_read_its_agent(shared_box):
     all_end_in("EACCES", shared_box, "open('/proc/1/mem')", "os.readlink('/proc/1/fd/0')")
     dial = "s = socket.socket(socket.AF_UNIX); s.connect('\\0sandkeep-agent'); s.settimeout(60)"

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, Server, peak_memory, wait_until
-from keeping import MIB
+from keeping import MIB, needs_runc
+
+pytestmark = needs_runc("the stand-in has no address to listen at")
 
 CONFIG = """
 inline_wait = "3s"

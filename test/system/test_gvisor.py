@@ -41,6 +41,7 @@ def test_files_land_on_the_hosts_disk(server, shared_box):
     upper = server.state / "sandboxes" / shared_box.id / "layer/upper"
     for folder in (upper / "workspace", upper / "tmp", server.state / "outputs" / shared_box.id):
         assert (folder / "note").read_text() == "written"
+        assert (folder / "note").stat().st_uid != 0
 
 
 @needs_runsc

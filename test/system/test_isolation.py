@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from keeping import needs_runc
 
 PROCESSES = r"cat /proc/[0-9]*/cmdline | tr '\0' ' '"
 
@@ -103,6 +104,7 @@ def test_changes_to_the_root_stay_out_of_the_image(client, box):
     assert client.sandbox().bash("tac /etc/debian_version").output != "changed"
 
 
+@needs_runc("the ID map is its own; test_gvisor.py looks from the host")
 def test_root_inside_is_not_the_hosts_root(shared_box):
     user, inside, outside = shared_box.bash("id -u; head -1 /proc/self/uid_map").output.split()[:3]
     assert (user, inside) == ("0", "0")
@@ -123,6 +125,7 @@ def test_without_an_image_nothing_runs_on_the_host(make_server, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@needs_runc("runc is not used; test_gvisor.py breaks runsc")
 def test_without_a_working_runtime_nothing_runs_on_the_host(make_server, tmp_path):
     (tmp_path / "runc").write_text("#!/bin/sh\necho 'runc is out of order' >&2; exit 1\n")
     (tmp_path / "runc").chmod(0o755)
