@@ -70,7 +70,9 @@ def test_skills(make_server, tmp_path):
 
     assert_limit(lambda size: attempt([size]), 4 * MIB, "left out")
     assert_limit(lambda count: attempt([0] * (count - 1)), 512, "left out")
-    assert_limit(lambda size: attempt([4 * MIB] * 3 + [size - 12 * MIB - 100]), 16 * MIB, "left out")
+    assert_limit(
+        lambda size: attempt([4 * MIB] * 3 + [size - 12 * MIB - 100]), 16 * MIB, "left out"
+    )
 
     def with_neighbours(size):
         for name in "bc":
