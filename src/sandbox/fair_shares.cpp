@@ -3,8 +3,11 @@
 namespace sandkeep::sandbox {
 namespace {
 
-/// A working job counts as use, which is noted every two seconds.
-constexpr Duration lately{3000};
+/// Any job counts, since one that gets little time cannot be told from one that wants none.
+bool wants_time(const Sandbox& sandbox, Timestamp now) {
+  return sandbox.busy() || !sandbox.usage().jobs.empty() ||
+         now - sandbox.record().last_used_at < std::chrono::seconds(3);
+}
 
 struct Claim {
   std::string id;
@@ -25,7 +28,7 @@ Task<> keep_shares_fair(const Host& host,
       const SandboxRecord& record = sandbox->record();
       if (record.power != Power::awake || record.details.resources.cpu_reservation > 0) continue;
       claims.push_back({id, record.account, record.details.resources});
-      if (sandbox->busy() || host.now() - record.last_used_at < lately) ++at_work[record.account];
+      if (wants_time(*sandbox, host.now())) ++at_work[record.account];
     }
     const bool contended = at_work.size() > 1;
     if (!std::exchange(divided, contended) && !contended) continue;

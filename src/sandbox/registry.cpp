@@ -25,6 +25,10 @@ void attempt(std::string_view subject, const std::function<void()>& chore) {
   }
 }
 
+Task<> clear_remains_of(std::shared_ptr<Sandbox> sandbox) {
+  co_await sandbox->clear_remains();
+}
+
 Task<bool> try_putting_to_sleep(std::shared_ptr<Sandbox> sandbox) {
   const std::optional<std::string> failure = co_await failure_of(sandbox->sleep_if_idle());
   if (failure) log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
@@ -199,8 +203,11 @@ Task<bool> Registry::remove_strays(std::vector<std::string> containers,
 }
 
 Task<> Registry::remove_stray(std::string id) {
-  if (const std::shared_ptr<Sandbox> sandbox = load(id))
-    co_return co_await sandbox->clear_remains();
+  if (std::shared_ptr<Sandbox> sandbox = load(id)) {
+    // Not awaited: whoever has the sandbox's turn may be waiting for the trial, and so for this.
+    start(clear_remains_of(std::move(sandbox)));
+    co_return;
+  }
   if (host_.records.find(id)) co_return;  // Its files are still to come from a backup.
   const SandboxRecord unrecorded{.id = id};
   const Folders folders(host_.config.current()->state_dir, id);
@@ -289,6 +296,8 @@ Task<Trial> Registry::trial(bool afresh) {
   }
   const Pending<Trial> trial = *trial_;
   co_await trial.wait();
+  // A trial under another runtime says nothing of runc's checkpoints.
+  if (host_.config.current()->runtime != container::RuntimeKind::runc) trial_.reset();
   co_return trial.value();
 }
 

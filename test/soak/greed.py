@@ -77,13 +77,14 @@ def spinning(greedy):
     boxes = [greedy.sandbox() for _ in range(SPINNING_SANDBOXES)]
     for box in boxes:
         call(box, "bash", command="true")
-    for box in boxes:
-        call(box, "bash", command="for n in 1 2; do timeout 600 sh -c 'while :; do :; done' & done")
+    loops = "for n in 1 2; do timeout 600 sh -c 'while :; do :; done' & done"
+    for starting in [box.start("bash", command=loops) for box in boxes]:
+        require(starting.result().status == "ok", "the loops did not start")
     try:
         yield
     finally:
-        for box in boxes:
-            box.call("end_sandbox")
+        for ending in [box.start("end_sandbox") for box in boxes]:
+            ending.result()
 
 
 def measure(box, duration):

@@ -103,8 +103,9 @@ class Worker:
         return result
 
     def _find_step(self):
+        deadline = time.monotonic() + self._target.patience
         while (overview := self.look(wait=10)).meta["state"] == "busy":
-            pass
+            require(time.monotonic() < deadline, f"{self.id} stays busy")
         last = int(re.search(r"Steps: (\d+) finished", overview.text)[1])
         if last <= self.ledger.last_step:
             return None

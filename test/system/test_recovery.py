@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BINARY, wait_until
+from harness import BINARY, PATIENCE, wait_until
 from keeping import (
     CHECK_MIXED_STATE,
     MIB,
@@ -30,6 +30,7 @@ pause() {{
     [ -e "{folder}/$1" ] && touch "{folder}/reached"
     while [ -e "{folder}/$1" ]; do sleep 0.02; done
 }}
+[ "$3" = delete ] && pause "before-deleting-$5"
 pause "before-$5"
 {runc} "$@" || exit
 pause "after-$5"
@@ -37,13 +38,36 @@ exit 0
 """
 
 
-@needs_criu
-def test_a_daemon_killed_around_a_dump_or_restore_loses_no_process(make_server, tmp_path):
+@pytest.fixture
+def hesitant_server(make_server, tmp_path):
     (tmp_path / "runc").write_text(HESITANT_RUNC.format(folder=tmp_path, runc=shutil.which("runc")))
     (tmp_path / "runc").chmod(0o755)
-    server = make_server(EXACT, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    return make_server(EXACT, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+
+
+@needs_criu
+def test_a_sandbox_hibernates_while_a_new_daemon_clears_up(hesitant_server, tmp_path):
+    server = hesitant_server
     box = server.client().sandbox()
-    ok(box.python("import itertools; numbers = (n for n in itertools.count())"))
+    step = box.python("kept = 11").meta["step"]
+    server.kill_daemon()
+    (server.state / "containers/sb-0").mkdir()
+    (tmp_path / "before-deleting-sb-0").touch()
+    with subprocess.Popen([BINARY, "hibernate", box.id], env=server.env) as order:
+        try:
+            wait_until(lambda: server.json("show", box.id)["saved_step"] == step)
+            (tmp_path / "before-deleting-sb-0").unlink()
+            assert order.wait(PATIENCE) == 0
+        finally:
+            order.kill()
+    assert box.python("kept").output == "11"
+
+
+@needs_criu
+def test_a_daemon_killed_around_a_dump_or_restore_loses_no_process(hesitant_server, tmp_path):
+    server = hesitant_server
+    box = server.client().sandbox()
+    ok(box.python("numbers = (n for n in range(9))"))
 
     for count, moment in enumerate(["before-restore", "after-restore"]):
         assert server.json("hibernate", box.id)["way"] == "exact"
