@@ -105,13 +105,25 @@ int serve_command(Context& context) {
   return 0;
 }
 
+/// A daemon that was already leaving goes without an answer, and the sandboxes run on.
+Json ask_to_stop(Context& context) {
+  constexpr int max_attempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return context.ask("stop", {{"force", context.has("--force")}}).body;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::disconnected || attempt == max_attempts) throw;
+    }
+  }
+}
+
 int stop_command(Context& context) {
   const fs::path state_dir = context.config.current()->state_dir;
   if (!anything_runs(state_dir)) {
     context.print({{"stopped", true}, {"sandboxes", Json::object()}}, "sandkeep is not running.");
     return 0;
   }
-  const Json report = context.ask("stop", {{"force", context.has("--force")}}).body;
+  const Json report = ask_to_stop(context);
   std::string text;
   for (const auto& [id, outcome] : report.at("sandboxes").items()) {
     append_line(text, outcome.contains("error") ? outcome["error"].get<std::string>()

@@ -221,6 +221,16 @@ def test_stop_ends_every_process_and_says_what_it_interrupted(make_server):
     assert (result.text.splitlines()[0], result.meta["lost"]) == ("11", ["numbers"])
 
 
+def test_stop_outlasts_a_daemon_that_goes_under_it(make_server):
+    server = make_server()
+    processes = Processes(server.client().sandbox())
+    os.kill(server.daemon_pid(), signal.SIGSTOP)
+    with subprocess.Popen([BINARY, "stop"], env=server.env) as stopping:
+        wait_until(lambda: "poll" in Path(f"/proc/{stopping.pid}/wchan").read_text())
+        server.kill_daemon()
+    assert (stopping.returncode, processes.living()) == (0, [])
+
+
 def test_runs_add_and_ls(make_server, tmp_path):
     (tmp_path / 'odd "é" \\ name/first').mkdir(parents=True)
     [folder] = tmp_path.iterdir()
