@@ -30,7 +30,7 @@ class Caller:
         self._diary(f"{tool} {str(arguments)[:150]}")
         try:
             self._client = self._client or Client(self._target.argv("stdio"), env=self._target.env)
-            result = self._client.start(tool, **arguments).result(self._target.patience)
+            result = self._await(self._client.start(tool, **arguments))
         except (EOFError, BrokenPipeError):
             self._diary("  no reply")
             self.close()
@@ -39,6 +39,15 @@ class Caller:
         if result.is_error and result.status != "crashed":
             self._judge(result.text)
         return result
+
+    def _await(self, pending):
+        """A request that is sent just as its client dies is never failed by the harness."""
+        for _ in range(self._target.patience):
+            with contextlib.suppress(TimeoutError):
+                return pending.result(1)
+            if self._client.process.poll() is not None and not pending.future.done():
+                raise EOFError
+        raise TimeoutError("a living client got no reply")
 
     def insist(self, tool, **arguments):
         """Repeats a call that changes nothing until it is answered."""

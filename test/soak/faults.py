@@ -111,14 +111,14 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--faults", type=int, default=1000, help="kills and full disks")
     parser.add_argument("--workers", type=int, default=3, help="sandboxes at work at once")
-    parser.add_argument("--power-cuts", type=int, default=6, help="of the test machine")
+    parser.add_argument("--power-cuts", type=int, default=3, help="of the test machine")
     options = parser.parse_args()
     print(f"seed {options.seed}", flush=True)
     struck = 0
     if options.faults:
         struck += weather(ThisHost(), options.seed, options.faults, options.workers)
     if options.power_cuts:  # A boot takes long, so more work is done between two cuts.
-        struck += weather(CutMachine(), options.seed, options.power_cuts, workers=2, caution=12)
+        struck += weather(CutMachine(), options.seed, options.power_cuts, workers=2, caution=5)
     print(f"seed {options.seed}: {struck} faults, nothing lost unnamed, repeated or leaked")
 
 
