@@ -4,6 +4,7 @@
 #include "sandkeep/accounts/links.hpp"
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
+#include "sandkeep/cluster/homes.hpp"
 #include "target.hpp"
 
 namespace sandkeep::fuzz {
@@ -81,6 +82,14 @@ bool signed_link(std::string_view input) {
   return true;
 }
 
+bool sandbox_id(std::string_view input) {
+  const std::optional<config::Ordinal> home = cluster::sandbox_ids.home_of(input);
+  if (!home) return false;
+  require(*home < config::max_replicas);
+  require(cluster::sandbox_ids.home_of(cluster::sandbox_ids.draw(*home)) == home);
+  return true;
+}
+
 }  // namespace
 
 Targets accounts_targets() {
@@ -93,6 +102,7 @@ Targets accounts_targets() {
                 std::string(64, 's'),
             "eyJhbGciOiJSUzI1NiJ9.e30.AA"}},
           {"key-set", key_set, {public_keys, R"({"keys":[{"kty":"RSA","n":"AQAB","e":"AQAB"}]})"}},
+          {"sandbox-id", sandbox_id, {" SB-0123456789abcdef1f", "sb-0123456789abcdef"}},
           {"signed-link", signed_link, {"outputs/a é%.txt\n.....8", "a\nsb-1.9.00/a"}}};
 }
 

@@ -70,6 +70,7 @@ Targets config_targets() {
             "[automations.b]\ndescription = 'd'\nprompt = '{{a}} {{now}}'\nparameters = {a = '1'}",
             "public_url = 'https://a.example'\n[http]\nallowed_origins = ['http://b']\n"
             "[oauth]\nissuer = 'https://a.example/b'\nscopes = ['s']",
+            "[backup]\nurl = 's3://a/b'\n[cluster]\nreplicas = ['a:1', 'b:1']\nkey = {env = 'K'}",
             "[accounts.'*']\ntools = ['status']\n[memory.personal]\nretention = '1d'\nlimit = 2"}},
           {"recipe", recipe, {"apt = ['jq=1.7-6']\nconda = ['zarr>=3']\npip = ['dask[array]']"}},
           {"secure-url", secure_url, {"https://Example.org:8/a?b", "http://[::1]"}},
