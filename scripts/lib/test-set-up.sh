@@ -1,6 +1,7 @@
 # What the tests need besides sandkeep itself.
 
 source "$repo/scripts/lib/conda.sh"
+source "$repo/scripts/lib/helm.sh"
 
 # Installs the official MCP client and the other Node packages, again whenever the lock file changes.
 ensure_typescript_client() {
@@ -93,7 +94,7 @@ ensure_runsc() {
 }
 
 set_up_tests() {
-    ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist
+    ensure_packages python3-jsonschema python3-pytest python3-pytest-xdist python3-yaml
     ensure_packages bash-completion fish man-db systemd zsh # To try what is installed for them.
     have chromium || ensure_packages chromium
     if ((EUID == 0)); then ensure_runsc; fi
@@ -101,5 +102,6 @@ set_up_tests() {
     ensure_test_libraries
     ensure_mcp_tools
     ensure_s3_server
+    ensure_helm
     ensure_first_release
 } </dev/null >&2
