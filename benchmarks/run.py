@@ -21,6 +21,7 @@ SUITES = (
     "scale",
     "proxy",
     "hop",
+    "sizing",
     "hibernation",
     "recall",
     "tools",
