@@ -112,7 +112,7 @@ void offer_sandboxes(const TypedLine& line, std::string_view suffix, Offers& off
     // As JSON, so that a name cannot hold a line break or drive the terminal.
     const Json& name = summary.at("name");
     offers.words[summary.at("sandbox_id").get<std::string>().append(suffix)] =
-        name == "" ? state : state + " " + name.dump(-1, ' ', true);
+        name.get_ref<const std::string&>().empty() ? state : state + " " + name.dump(-1, ' ', true);
   }
 }
 

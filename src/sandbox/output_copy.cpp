@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <ranges>
 
 #include "sandkeep/base/percent.hpp"
 #include "sandkeep/base/text.hpp"
@@ -35,12 +36,12 @@ struct Spot {
 /// older version of one stays until then. Blocks.
 Tree shape_like(const Tree& wanted, const fs::path& root) {
   Tree present = survey_tree(root);
-  for (auto entry = present.rbegin(); entry != present.rend(); ++entry) {
-    const auto kept = wanted.find(entry->first);
-    const bool stays =
-        kept != wanted.end() &&
-        (kept->second == entry->second || (kept->second.is_file() && entry->second.is_file()));
-    if (!stays) fs::remove(Spot(root, entry->first).name());
+  // A folder's entries go before it.
+  for (const auto& [path, entry] : std::views::reverse(present)) {
+    const auto kept = wanted.find(path);
+    const bool stays = kept != wanted.end() &&
+                       (kept->second == entry || (kept->second.is_file() && entry.is_file()));
+    if (!stays) fs::remove(Spot(root, path).name());
   }
   Tree lacking;
   for (const auto& [path, entry] : wanted) {

@@ -104,7 +104,9 @@ Task<Json> route_job(accounts::Directory& directory, accounts::Identity caller, 
 
 Task<bool> roll_call(cluster::Peers& peers, std::string account) {
   const Json request = {{"account", account}, {"asker", peers.self()}};
-  co_return (co_await peers.ask_all(roll_call_service, request)).missing.empty();
+  const cluster::Answers answers = co_await peers.ask_all(roll_call_service, request);
+  const bool all_answered = answers.missing.empty();
+  co_return all_answered;
 }
 
 void answer_roll_calls(cluster::Peers& peers, std::function<void(const std::string&)> check) {

@@ -17,7 +17,7 @@ Json cancel_here(BusyPosts& busy, const Json& wanted) {
 }
 
 Task<> cancel_among_replicas(cluster::Peers& peers, Json wanted) {
-  if (wanted.at("session") == "") {
+  if (wanted.value("session", "").empty()) {
     const cluster::Answers counts = co_await peers.ask_all(count_jobs_service, wanted);
     std::size_t total = 0;
     for (const auto& [replica, count] : counts.given) total += count.get<std::size_t>();
