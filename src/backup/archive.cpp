@@ -45,7 +45,7 @@ class Tar {
     }
     if (const int code = wait_for_exit(process_); code != 0) {
       fail(ErrorCode::failed, "tar exited with code {}: {}", code,
-           abbreviate(trim(read_all(rewound(errors_).get(), kib)), 300));
+           abbreviate(trim(read_all(rewound(errors_), kib)), 300));
     }
   }
 

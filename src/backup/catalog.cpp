@@ -29,10 +29,9 @@ std::string own_ids() {
 
 Fd through_zstd(const char* option, const Fd& input) {
   Fd output = memory_file();
-  run_checked(
-      {.arguments = {"zstd", option},
-       .descriptors = {{STDIN_FILENO, rewound(input).get()}, {STDOUT_FILENO, output.get()}}},
-      std::chrono::minutes(10));
+  run_checked({.arguments = {"zstd", option},
+               .descriptors = {{STDIN_FILENO, rewound(input)}, {STDOUT_FILENO, output.get()}}},
+              std::chrono::minutes(10));
   rewound(output);
   return output;
 }
@@ -69,7 +68,7 @@ std::vector<Page> Listing::current_pages() const {
 Claim read_claim(const Store& store, const std::string& holder) {
   const Fd text = memory_file();
   store.get(claim_object(holder), text);
-  const Claim claim = parse_json(read_all(rewound(text).get(), mib));
+  const Claim claim = parse_json(read_all(rewound(text), mib));
   if (claim.format > format_version) {
     fail(ErrorCode::invalid, "{} has format {}, and this sandkeep knows only up to {}: upgrade it",
          store.address(), claim.format, format_version);

@@ -37,7 +37,7 @@ void Store::request(std::vector<std::string> words, std::map<int, int> streams) 
 std::set<std::string> Store::list(const std::string& folder) const {
   const Fd output = memory_file();
   request({"lsf", "--files-only", remote(folder + "/")}, {{STDOUT_FILENO, output.get()}});
-  const std::string lines = read_all(rewound(output).get());
+  const std::string lines = read_all(rewound(output));
   std::set<std::string> names;
   for (const std::string_view name : split(lines, '\n')) {
     names.insert(fmt::format("{}/{}", folder, name));

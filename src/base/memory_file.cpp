@@ -14,9 +14,9 @@ Fd memory_file(std::string_view content) {
   return file;
 }
 
-const Fd& rewound(const Fd& file) {
+int rewound(const Fd& file) {
   ::lseek(file.get(), 0, SEEK_SET);
-  return file;
+  return file.get();
 }
 
 }  // namespace sandkeep

@@ -71,7 +71,7 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 }
 
 std::string content_of(const Fd& file) {
-  return read_all(rewound(file).get(), 16 * mib);
+  return read_all(rewound(file), 16 * mib);
 }
 
 /// Leaves the child to be reaped.

@@ -11,7 +11,7 @@ namespace sandkeep {
 /// grandchild that keeps it open holds up nothing.
 Fd memory_file(std::string_view content = {});
 
-/// Makes the next reader of `file` begin at its start.
-const Fd& rewound(const Fd& file);
+/// Makes the next reader of `file` begin at its start, and returns its number.
+int rewound(const Fd& file);
 
 }  // namespace sandkeep
