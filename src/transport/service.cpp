@@ -128,7 +128,8 @@ Task<rpc::Handler> make_service(accounts::Directory& directory, uid_t user,
       fail(ErrorCode::denied, "This daemon is for its own user alone.");
     }
     accounts::Identity caller{co_await accounts::account_of_unix_user(user), accounts::via_socket};
-    const auto peer = std::make_shared<Peer>(Peer{directory, std::move(caller), std::move(on_stopped)});
+    const auto peer =
+        std::make_shared<Peer>(Peer{directory, std::move(caller), std::move(on_stopped)});
     if (user != ::geteuid()) {
       const std::string& name = peer->caller.account;
       const std::optional<accounts::Account> known = directory.roster().find(name);

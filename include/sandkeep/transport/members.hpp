@@ -11,7 +11,8 @@
 namespace sandkeep::transport {
 
 /// Room for any MCP message, in its envelope.
-inline constexpr FrameLimits member_limits{.body = 128 * mib, .payload = 32 * mib, .values = 200'000};
+inline constexpr FrameLimits member_limits{
+    .body = 128 * mib, .payload = 32 * mib, .values = 200'000};
 
 /// Keeps each member of `socket_group` from using up the daemon that all of them share.
 class Members {
