@@ -71,26 +71,34 @@ bool is_credential_option(std::string_view name) {
                              [&](const char* end) { return boost::iends_with(name, end); });
 }
 
-/// As `--name value`, `--name=value`, `NAME=value`, `Name: Bearer value`, or in a URL.
+/// As `--name value`, `--name=value`, `NAME=value`, `Name: Bearer value`, or a URL with a login.
+/// `option` is the argument before, if that is an option with no value.
+std::string_view credential_in(std::string_view argument, std::string_view option) {
+  const std::string_view name = argument.substr(0, argument.find_first_of("=:"));
+  if (argument.contains("://")) {
+    if (!argument.contains('@')) return {};
+    return name.size() < argument.find(':') ? argument.substr(name.size() + 1) : argument;
+  }
+  if (is_credential_option(option) && !argument.starts_with("--")) return argument;
+  if (name == argument || !is_credential_option(name)) return {};
+  const std::string_view value = trim(argument.substr(name.size() + 1));
+  return argument[name.size()] == ':' ? value.substr(value.rfind(' ') + 1) : value;
+}
+
 void find_credentials_in_command(const std::vector<std::string>& command,
                                  guest::NamedValues& secrets) {
   std::string_view option;
-  for (std::size_t place = 0; const std::string_view argument : command) {
-    const std::string label = fmt::format("argument {}", place++);
-    const std::string_view name = argument.substr(0, argument.find_first_of("=:"));
-    std::string_view value;
-    if (argument.contains("://")) {
-      if (argument.contains('?')) find_credentials_in_query(argument, secrets);
-      if (argument.contains('@'))
-        value = name.size() < argument.find(':') ? argument.substr(name.size() + 1) : argument;
-    } else if (is_credential_option(option) && !argument.starts_with("--")) {
-      value = argument;
-    } else if (name != argument && is_credential_option(name)) {
-      value = trim(argument.substr(name.size() + 1));
-      if (argument[name.size()] == ':') value.remove_prefix(value.rfind(' ') + 1);
+  for (std::size_t place = 0; place < command.size(); ++place) {
+    const std::string_view argument = command[place];
+    if (argument.contains("://") && argument.contains('?')) {
+      find_credentials_in_query(argument, secrets);
     }
-    if (value.size() >= shortest_credential && !value.starts_with('/')) secrets[label] = value;
-    option = argument.starts_with('-') && name == argument ? argument : "";
+    const std::string_view value = credential_in(argument, option);
+    if (value.size() >= shortest_credential && !value.starts_with('/')) {
+      secrets[fmt::format("argument {}", place)] = value;
+    }
+    const bool has_value = argument.find_first_of("=:") != std::string_view::npos;
+    option = argument.starts_with('-') && !has_value ? argument : "";
   }
 }
 
