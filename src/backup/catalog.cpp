@@ -1,5 +1,6 @@
 #include "sandkeep/backup/catalog.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <ranges>
 
@@ -60,8 +61,9 @@ std::string Listing::next_holder() const {
 }
 
 std::vector<Page> Listing::current_pages() const {
-  const auto last_full = std::find_if(pages.rbegin(), pages.rend(), std::mem_fn(&Page::full));
-  if (last_full == pages.rend()) return {};
+  const auto latest_first = std::views::reverse(pages);
+  const auto last_full = std::ranges::find_if(latest_first, &Page::full);
+  if (last_full == latest_first.end()) return {};
   return {pages.find(*last_full), pages.upper_bound({last_full->holder, INT64_MAX})};
 }
 

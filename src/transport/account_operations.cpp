@@ -68,10 +68,10 @@ Task<Frame> audit_read(Request& request) {
   request.warn(logs.gap());
   Json entries = logs.items();
   if (logs.given.size() > 1) {
-    std::reverse(entries.begin(), entries.end());
+    std::ranges::reverse(entries.get_ref<Json::array_t&>());
     entries =
         cluster::latest_of(std::move(entries), "time", static_cast<std::int64_t>(query.limit));
-    std::reverse(entries.begin(), entries.end());
+    std::ranges::reverse(entries.get_ref<Json::array_t&>());
   }
   co_return Frame{std::move(entries)};
 }

@@ -56,6 +56,7 @@ bool front_matter(std::string_view input) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed may span lines.
 Targets config_targets() {
   return {{"configuration",
            configuration,
@@ -79,5 +80,6 @@ Targets config_targets() {
            front_matter,
            {"---\nname: a-b\ndescription: >\n  é\ncompatibility: c\nmetadata: {a: b}\n---\nText"}}};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace sandkeep::fuzz

@@ -112,6 +112,7 @@ std::string reply_to(std::string_view operation, std::string_view body) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed may span lines.
 Targets rpc_targets() {
   return {{"frames", frames, {framed(R"({"a":1})", "bytes") + framed("{}"), framed("[]")}},
           {"rpc-calls",
@@ -132,5 +133,6 @@ Targets rpc_targets() {
             "run\n"
             R"({"id":1,"error":{}})"}}};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace sandkeep::fuzz
