@@ -5,7 +5,7 @@ import re
 import subprocess
 import time
 
-from harness import Client
+from harness import Client, Result
 from ledger import require
 
 # How a call may fail beside a fault. Any other failure is a breach.
@@ -29,8 +29,9 @@ class Caller:
         """The result, or None if the client died first."""
         self._diary(f"{tool} {str(arguments)[:150]}")
         try:
-            self._client = self._client or Client(self._target.argv("stdio"), env=self._target.env)
-            result = self._await(self._client.start(tool, **arguments))
+            if not self._client:
+                self._connect()
+            result = Result(self._await(self._client.start(tool, **arguments)))
         except (EOFError, BrokenPipeError):
             self._diary("  no reply")
             self.close()
@@ -40,11 +41,18 @@ class Caller:
             self._judge(result.text)
         return result
 
+    def _connect(self):
+        self._client = Client(self._target.argv("stdio"), revision=None, env=self._target.env)
+        greeting = {"protocolVersion": "2025-11-25", "capabilities": {}}
+        info = {"name": "faults", "version": "1"}
+        self._await(self._client.start_request("initialize", **greeting, clientInfo=info))
+        self._client.notify("notifications/initialized")
+
     def _await(self, pending):
         """A request that is sent just as its client dies is never failed by the harness."""
         for _ in range(self._target.patience):
             with contextlib.suppress(TimeoutError):
-                return pending.result(1)
+                return pending.reply(1)
             if self._client.process.poll() is not None and not pending.future.done():
                 raise EOFError
         raise TimeoutError("a living client got no reply")

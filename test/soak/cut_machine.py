@@ -4,6 +4,7 @@ import os
 import shlex
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from installation import PATIENCE, Installation
@@ -24,6 +25,8 @@ class CutMachine:
         self.uploads = []
         self._machine = self._sandkeep = None
         self._steady = threading.Lock()
+        # A machine dies with the thread that booted it, and a fault's own thread ends at once.
+        self._booter = ThreadPoolExecutor(1)
 
     def host(self, scenario):
         template = Path(os.environ["SANDKEEP_MACHINE"])
@@ -51,7 +54,7 @@ class CutMachine:
         with self._steady:
             self._machine.cut_power()
             self.power_cuts += 1
-            self._machine.boot()
+            self._booter.submit(self._machine.boot).result()
         return True
 
     def find_leaks(self, known_ids):
