@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -11,6 +10,7 @@
 #include <thread>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/memory_file.hpp"
 #include "sandkeep/base/text.hpp"
@@ -76,7 +76,7 @@ std::string content_of(const Fd& file) {
 
 /// Leaves the child to be reaped.
 bool child_ends_within(pid_t child, Duration timeout) {
-  if (const Fd exit_notice{static_cast<int>(::syscall(SYS_pidfd_open, child, 0))}) {
+  if (const Fd exit_notice = exit_notice_of(child)) {
     pollfd exited{.fd = exit_notice.get(), .events = POLLIN};
     return TEMP_FAILURE_RETRY(::poll(&exited, 1, static_cast<int>(timeout.count()))) > 0;
   }

@@ -1,10 +1,12 @@
 // The commands that start and stop sandkeep's own processes.
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 
 #include "sandkeep/backup/recovery.hpp"
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/installation.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/cli/commands.hpp"
@@ -117,6 +119,16 @@ Json ask_to_stop(Context& context) {
   }
 }
 
+void await_exit_of_daemon(const fs::path& state_dir) {
+  const Fd lock = open_path(state_dir / "daemon.pid", O_RDONLY);
+  ::flock(lock.get(), LOCK_SH);
+  // Its connections may close a moment after its lock goes.
+  const Fd exit_notice =
+      exit_notice_of(static_cast<pid_t>(leading_number(read_all(lock.get(), kib))));
+  pollfd exited{.fd = exit_notice.get(), .events = POLLIN};
+  if (exit_notice) ::poll(&exited, 1, 500);
+}
+
 int stop_command(Context& context) {
   const fs::path state_dir = context.config.current()->state_dir;
   if (!anything_runs(state_dir)) {
@@ -131,8 +143,7 @@ int stop_command(Context& context) {
   }
   if (report.contains("backup")) append_line(text, sandbox::describe_problems(report["backup"]));
   const bool stopped = report.at("stopped");
-  // The daemon's lock goes with its process.
-  if (stopped) ::flock(open_path(state_dir / "daemon.pid", O_RDONLY).get(), LOCK_SH);
+  if (stopped) await_exit_of_daemon(state_dir);
   append_line(text, stopped
                         ? "sandkeep has stopped."
                         : "sandkeep goes on, so as to lose nothing. Mend that, or add --force.");

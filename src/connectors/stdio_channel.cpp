@@ -1,11 +1,11 @@
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/process.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/connectors/channel.hpp"
@@ -136,7 +136,7 @@ class StdioChannel final : public Channel {
   }
 
   static Task<> reap(std::shared_ptr<StdioChannel> self, pid_t process) {
-    const Fd exit_notice(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+    const Fd exit_notice = exit_notice_of(process);
     co_await readable(check(exit_notice.get(), "watch a connector"));
     const int exit_code = wait_for_exit(process);
     const bool dismissed = !self->output_.is_open();

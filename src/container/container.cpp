@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/text.hpp"
 
 namespace sandkeep::container {
@@ -32,8 +33,7 @@ bool exits_within(const Fd& process, int milliseconds) {
 
 }  // namespace
 
-Container::Container(pid_t pid)
-    : pid_(pid), process_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))) {}
+Container::Container(pid_t pid) : pid_(pid), process_(exit_notice_of(pid)) {}
 
 Container Container::record(const fs::path& folder, pid_t pid) {
   Container container(pid);

@@ -6,13 +6,13 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/identity.hpp"
 #include "sandkeep/container/trees.hpp"
@@ -112,7 +112,7 @@ std::string ImageDraft::supervise(Command command, const std::string& subject) {
   pass_capabilities_to_children();
   const pid_t child = spawn(command);
 
-  const Fd exit_notice(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
+  const Fd exit_notice = exit_notice_of(child);
   std::array<pollfd, 2> events{{{exit_notice.get(), POLLIN}, {interrupts_.get(), POLLIN}}};
   const Deadline deadline = deadline_in(max_stage_time);
   const auto within_limits = [&] {

@@ -178,15 +178,19 @@ def test_a_browser_uploads(box, tmp_path):
 
 
 def test_a_broken_upload_leaves_nothing_and_can_be_repeated(site, box):
+    def drafts():
+        return box.bash("find /.sandkeep -maxdepth 1 -name '.sandkeep-*'").output
+
     box.bash("mkdir broken; echo old > broken/file")
     url = share(box, "broken/file", upload=True)
     with contextlib.closing(site.connection()) as connection:
         length = {"Content-Length": str(len(DATA))}
         connection.request("PUT", url.removeprefix(site.url), DATA[: 3 * MIB], length)
-        wait_until(lambda: box.bash("ls -A broken").output != "file")
+        wait_until(drafts)
         assert site.request("PUT", url, b"meanwhile").status == 410
     wait_until(lambda: site.request("HEAD", url).status == 200)
     assert box.bash("ls -A broken; cat broken/file").output == "file\nold"
+    assert not drafts()
     assert site.request("PUT", url, iter([b"in ", b"chunks"])).status == 201
     assert box.bash("cat broken/file").output == "in chunks"
 
