@@ -339,8 +339,9 @@ def test_a_replica_that_missed_a_renewal_gives_the_heir_nothing(cluster):
         cluster.servers[0].cli("account", "remove", "absent", "--yes")
         cluster.servers[0].cli("account", "renew", "absent")
         cluster.configure()
-    heir = cluster.client(2, cluster.sites[0].token("absent"))
-    assert "Unknown sandbox ID" in heir.call("status", sandbox_id=box.id).text
+    token = cluster.sites[0].token("absent")
+    wait_until(lambda: status_with(cluster, 2, token) == 200)
+    assert "Unknown sandbox ID" in cluster.client(2, token).call("status", sandbox_id=box.id).text
 
 
 def test_a_removal_outranks_what_replica_0_has_from_before_it(cluster):
