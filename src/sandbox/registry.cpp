@@ -1,39 +1,14 @@
 #include "sandkeep/sandbox/registry.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "sandkeep/base/text.hpp"
 #include "sandkeep/container/images.hpp"
 #include "sandkeep/sandbox/copies.hpp"
-#include "sandkeep/sandbox/fair_shares.hpp"
-#include "sandkeep/sandbox/log.hpp"
-#include "sandkeep/sandbox/programs.hpp"
 #include "sandkeep/sandbox/secret_values.hpp"
-#include "sandkeep/sandbox/strays.hpp"
 
 namespace sandkeep::sandbox {
 namespace {
-
-/// One sandbox's trouble must not stop the care of the others.
-void attempt(std::string_view subject, const std::function<void()>& chore) {
-  try {
-    chore();
-  } catch (const std::exception& error) {
-    log_warning(fmt::format("{}: {}", subject, error.what()));
-  }
-}
-
-Task<> clear_remains_of(std::shared_ptr<Sandbox> sandbox) {
-  co_await sandbox->clear_remains();
-}
-
-Task<bool> try_putting_to_sleep(std::shared_ptr<Sandbox> sandbox) {
-  const std::optional<std::string> failure = co_await failure_of(sandbox->sleep_if_idle());
-  if (failure) log_warning(fmt::format("{}: {}", sandbox->id(), *failure));
-  co_return !failure;
-}
 
 bool is_owner(Records& records, const std::string& account, const std::string& id) {
   const std::optional<SandboxRecord> record = records.find(id);
@@ -175,119 +150,6 @@ std::shared_ptr<Sandbox> Registry::load(const std::string& id) {
   return sandboxes_[id] = sandbox;
 }
 
-Task<> Registry::keep_house() {
-  for (const std::string& id : host_.records.unsettled()) attempt(id, [&] { load(id); });
-  const fs::path homes = host_.config.current()->state_dir / "sandboxes";
-  strays_removed_.emplace(
-      remove_strays(host_.runtime.list(), list_folder(open_path(homes, O_RDONLY))));
-  start(keep_shares_fair(host_, sandboxes_));
-  start(tidy_up());
-  for (;;) {
-    attempt("housekeeping", [&] { tend_all(); });
-    co_await sleep_for(Duration(200));
-  }
-}
-
-/// Clears away what a crash left and no sandbox needs.
-Task<bool> Registry::remove_strays(std::vector<std::string> containers,
-                                   std::vector<std::string> homes) {
-  for (const std::string& id : containers) {
-    if (const auto failure = co_await failure_of(remove_stray(id))) {
-      log_warning(fmt::format("{}: {}", id, *failure));
-    }
-  }
-  if (const auto failure = co_await failure_of(remove_stray_folders(host_, std::move(homes)))) {
-    log_warning(*failure);
-  }
-  co_return true;
-}
-
-Task<> Registry::remove_stray(std::string id) {
-  if (std::shared_ptr<Sandbox> sandbox = load(id)) {
-    // Not awaited: whoever has the sandbox's turn may be waiting for the trial, and so for this.
-    start(clear_remains_of(std::move(sandbox)));
-    co_return;
-  }
-  if (host_.records.find(id)) co_return;  // Its files are still to come from a backup.
-  const SandboxRecord unrecorded{.id = id};
-  const Folders folders(host_.config.current()->state_dir, id);
-  co_await Machine(host_, unrecorded, folders).discard();
-}
-
-/// What can wait until the daemon's first callers have been served.
-Task<> Registry::tidy_up() {
-  const std::shared_ptr<const config::Config> config = host_.config.current();
-  container::Images(config->images_dir).note_user(config->state_dir);
-  co_await sleep_for(std::chrono::seconds(1));
-  attempt("spare", [&] {
-    const Details standard = details_for_new({}, *config);
-    const SecretValues secrets = read_secrets(standard);
-    if (secrets.problems.empty()) keep_spare(standard, secrets.found);
-  });
-  co_await host_.setups.remove_unused(host_.now());
-  co_await sleep_for(std::chrono::minutes(1));
-  co_await off_loop(
-      [&, in_use = host_.records.programs_in_use()] { remove_other_programs(*config, in_use); });
-}
-
-Task<> Registry::drop_spares() {
-  shutting_down_ = true;
-  return spares_.drop_all();
-}
-
-void Registry::tend_all() {
-  if (shutting_down_) return;
-  const std::shared_ptr<const config::Config> config = host_.config.current();
-  for (const std::string& id : host_.records.overdue(host_.now())) attempt(id, [&] { load(id); });
-  for (const auto& entry : sandboxes_) attempt(entry.first, [&] { entry.second->tend(*config); });
-  std::erase_if(sandboxes_, [](const auto& entry) {
-    return entry.second.use_count() == 1 && entry.second->record().power == Power::hibernated;
-  });
-  if (!config->spares && spares_.memory_claim() > 0) start(spares_.drop_all());
-  if (memory_claimed() > config->total_memory && (!shedding_ || shedding_->done())) {
-    shedding_.emplace(free_memory(0));
-  }
-}
-
-std::uint64_t Registry::memory_claimed() const {
-  std::uint64_t bytes = spares_.memory_claim();
-  for (const auto& [id, sandbox] : sandboxes_) bytes += sandbox->memory_claim();
-  return bytes;
-}
-
-/// Hibernates sandboxes, longest idle first, until `wanted` more bytes fit.
-Task<bool> Registry::free_memory(std::uint64_t wanted) {
-  const Turnstile::Turn turn = co_await shedding_turns_.enter();
-  if (!has_room(wanted)) co_await spares_.drop_all();
-  std::multimap<Timestamp, std::shared_ptr<Sandbox>> by_idleness;
-  for (const auto& [id, sandbox] : sandboxes_)
-    by_idleness.emplace(sandbox->record().last_used_at, sandbox);
-  for (const auto& [used_at, sandbox] : by_idleness) {
-    if (has_room(wanted)) break;
-    // One that stalls its own snapshot must not keep all others from waking.
-    const Pending<bool> asleep(try_putting_to_sleep(sandbox));
-    co_await asleep.wait(deadline_in(std::chrono::seconds(30)));
-  }
-  co_return has_room(wanted);
-}
-
-bool Registry::has_room(std::uint64_t bytes) const {
-  // A sandbox alone may always wake, or its data could never be reached.
-  const std::uint64_t claimed = memory_claimed();
-  return claimed == 0 || claimed + bytes <= host_.config.current()->total_memory;
-}
-
-Task<> Registry::make_room(std::uint64_t bytes) {
-  const bool room = has_room(bytes) || co_await free_memory(bytes);
-  if (shutting_down_) fail(ErrorCode::unavailable, "sandkeep is stopping. Try again in a moment.");
-  if (room) co_return;
-  fail(
-      ErrorCode::unavailable,
-      "The host is short of memory: sandboxes that cannot sleep now hold {} of the {} allowed "
-      "(total_memory). Nothing is lost. Try again later, or `del` data in a sandbox that is awake.",
-      format_size(memory_claimed()), format_size(host_.config.current()->total_memory));
-}
-
 Task<Trial> Registry::trial(bool afresh) {
   // The last daemon's trial may be among them, under the same name.
   if (strays_removed_) co_await strays_removed_->wait();
@@ -313,33 +175,6 @@ Task<bool> Registry::can_checkpoint() {
     trial_.reset();
   }
   co_return works;
-}
-
-Task<Json> Registry::shut_down(Force force) {
-  co_await drop_spares();
-  Json report = Json::object();
-  bool all_asleep = true;
-  for (const auto& [id, sandbox] : std::map(sandboxes_)) {
-    try {
-      const bool was_up = sandbox->record().power != Power::hibernated || sandbox->busy();
-      const std::size_t interrupted = co_await sandbox->stop_steps();
-      Slumber slumber = (co_await sandbox->hibernate(force)).value();
-      if (interrupted > 0) {
-        slumber.dropped.notes.push_back("Interrupted first: " + count_of(interrupted, "step") +
-                                        ".");
-      }
-      host_.records.save(sandbox->record());
-      if (was_up) report[id] = slumber;
-    } catch (const std::exception& error) {
-      report[id] = {{"error", error.what()}};
-      all_asleep = false;
-    }
-  }
-  if (strays_removed_) co_await strays_removed_->wait();
-  if (trial_) co_await trial_->wait();
-  co_await host_.records.flush();
-  shutting_down_ = all_asleep;
-  co_return Json{{"stopped", all_asleep}, {"sandboxes", report}};
 }
 
 }  // namespace sandkeep::sandbox
