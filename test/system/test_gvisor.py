@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from connecting import stand_in
 from harness import BINARY, gate
-from keeping import SEGFAULT, has_criu, lost, offer_run, ok, wait_until_asleep
+from keeping import GREEDY, SEGFAULT, has_criu, lost, offer_run, ok, wait_until_asleep
 from web_servers import WebServer
 
 RUNSC = 'runtime = "runsc"\n'
@@ -71,10 +71,13 @@ def test_a_run_is_mounted_beside_a_running_step_and_its_sockets_stay_shut(server
 
 @needs_runsc
 def test_a_bad_step_costs_only_that_step(shared_box):
+    ok(shared_box.python("kept = 11"))
+    assert shared_box.python(GREEDY).status == "out_of_memory"
+    assert ok(shared_box.python("kept")) == "11"
+
+    # Only a standby holds these, and near the memory limit that may give way to a snapshot.
     ok(shared_box.python("numbers = (n for n in range(5)); log = open('log', 'w'); log.write('a')"))
-    # Paced, since growth that outruns the agent on a busy host ends the whole sandbox.
-    greedy = 'import time; [(b"m" * 2**22, time.sleep(0.02)) for _ in range(300)]'
-    assert shared_box.python(greedy).status == "out_of_memory"
+    assert shared_box.python(SEGFAULT).status == "crashed"
     assert "not permitted" in shared_box.bash("kill -9 1").text
     assert ok(shared_box.python("log.write('b'); log.flush(); open('log').read()")) == "'ab'"
     assert ok(shared_box.python("next(numbers)")) == "0"
