@@ -1,9 +1,9 @@
 #include "sandkeep/container/orphans.hpp"
 
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 #include "sandkeep/base/error.hpp"
+#include "sandkeep/base/exit_notice.hpp"
 #include "sandkeep/base/files.hpp"
 #include "sandkeep/base/text.hpp"
 
@@ -14,7 +14,7 @@ Orphans::Orphans() {
     const fs::path process = fs::path("/proc") / name;
     const std::uint64_t pid = leading_number(name);
     if (pid == 0 || try_read_file(process / "comm") != "runc\n") continue;
-    Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+    Fd handle = exit_notice_of(static_cast<pid_t>(pid));
     const std::string command = try_read_file(process / "cmdline").value_or("");
     // Each of our commands ends with its container's ID.
     const std::vector<std::string_view> arguments = split(command, '\0');
